@@ -1,0 +1,56 @@
+/* Strings, and lists of them. Every result belongs to the arena. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+
+/* A growing string. `chars` is NULL until something is added. */
+struct text {
+    char *chars;
+    size_t length, capacity;
+};
+
+/* A growing list. `at` is NULL until something is added, and ends in NULL from then on. */
+struct words {
+    const char **at;
+    size_t count;
+};
+
+PRINTF_LIKE(1) char *format(const char *pattern, ...);
+__attribute__((format(printf, 1, 0))) char *format_list(const char *pattern, va_list arguments);
+char *copy_of(const char *start, size_t length);
+
+PRINTF_LIKE(2) void text_add(struct text *text, const char *pattern, ...);
+void text_append(struct text *text, const void *bytes, size_t length);
+
+void words_add(struct words *words, const char *word);
+/* Splits at any of `separators` and drops empty words. NULL gives no words. */
+struct words words_split(const char *text, const char *separators);
+const char *words_join(struct words words, const char *separator);
+
+/* Two NULLs are equal. */
+bool equal(const char *a, const char *b);
+bool starts_with(const char *text, const char *prefix);
+/* Whether `word` matches one of the space-separated `names`. A trailing '*' matches any ending. */
+bool is_among(const char *word, const char *names);
+const char *base_name(const char *path);
+/* "1 rank", "2 ranks". */
+const char *plural(size_t count, const char *noun);
+
+/* Reads a decimal number up to `most`, with blanks around it. False for anything else, or NULL. */
+bool parse_number(const char *text, size_t most, size_t *number);
+
+/* Percent-encoding, to a word that no launcher, remote shell or list syntax will touch. */
+const char *percent_encode(const char *text);
+const char *percent_decode(const char *word);
+
+/* Replaces control characters and invalid UTF-8, which could forge or garble a line, with '?'. */
+const char *printable(const char *text);
+/* The length of the valid UTF-8 character that starts `text`, or 0. */
+size_t utf8_length(const char *text);
+
+uint64_t hash_of(const void *bytes, size_t length);
