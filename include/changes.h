@@ -1,0 +1,34 @@
+/* Changes to the environment: one list, which is applied, printed for a shell or reported. */
+#pragma once
+
+#include "options.h"
+
+struct change {
+    const char *name;
+    const char *value; /* NULL unsets */
+};
+
+struct changes {
+    struct change *at;
+    size_t count;
+};
+
+/* Replaces any earlier change to `name`. */
+void changes_set(struct changes *changes, const char *name, const char *value);
+
+/* Unsets each of the space-separated `names`. "PREFIX*" stands for those that are set. */
+void changes_unset(struct changes *changes, const char *names);
+
+/* The value that `name` will have. */
+const char *changes_get(const struct changes *changes, const char *name);
+
+void changes_apply(const struct changes *changes);
+
+/* Statements for eval or source. */
+void changes_add_shell_code(const struct changes *changes, enum shell shell, struct text *code);
+
+/* Whether every shell takes `name` as a variable's name, and as nothing else. */
+bool is_variable_name(const char *name);
+
+/* `word` as one word of shell code, whatever it holds. */
+const char *shell_quote(const char *word, enum shell shell);

@@ -1,0 +1,29 @@
+/* Node files, machine files and host lists, boiled down to what they say about this host. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct hosts {
+    size_t slots_here;
+    const char *spelling; /* of this host, or NULL if it isn't named */
+    bool others;          /* another host is named, or may be */
+    bool respelled;       /* this host has several spellings, which launchers take for several */
+};
+
+const char *host_name(void);
+
+/* Names are alike whatever their case and domain. */
+bool hosts_alike(const char *a, const char *b);
+
+/*
+ * Adds a file's lines to `hosts`, taking `name` for this host. What can't be read, or not without
+ * using it up, may name others. A file that is not text, or is beyond bounds.h, is fatal.
+ */
+void hosts_add_file(struct hosts *hosts, const char *path, const char *name);
+
+/* The same for "a,b:4". */
+void hosts_add_list(struct hosts *hosts, const char *list, const char *name);
+
+/* A job's node file, where this host may carry a site's suffix such as "-ib". */
+struct hosts hosts_of_node_file(const char *path, const char *name);
