@@ -1,0 +1,11 @@
+/* The agent: binds the one rank that it is about to become. */
+#pragma once
+
+#include "options.h"
+#include "rank.h"
+
+/* The job that a rank runs in, or NULL. Drops what `options` holds about any other job. */
+const char *agent_job(struct options *options);
+
+/* A rank that can't be bound still runs, unless --strict is given. */
+_Noreturn void agent_run(struct options *options);

@@ -1,0 +1,28 @@
+/* The first host's work: from the options to the changes that make the launcher place its ranks. */
+#pragma once
+
+#include "launcher.h"
+#include "placement.h"
+
+enum route { ROUTE_NONE, ROUTE_VARIABLES, ROUTE_AGENT };
+
+struct launch {
+    const struct options *options;
+    const char *job;
+    struct launcher launcher;
+    struct share share;
+    const struct machine *machine; /* loaded only if needed; always for a dry run */
+    struct placement placement;    /* has ranks on the variables route, and in a dry run */
+    enum route route;
+    const char *unreachable; /* why no hook will fire, or NULL */
+    struct changes changes;
+};
+
+/* Queues its warnings. Only MODE_LAUNCH reserves cores. Wrong usage is fatal. */
+struct launch launch_prepare(const struct options *options);
+
+/*
+ * The agent route, in launch_agents.c: switches the MPI's binding off and exports the hooks. With
+ * ROUTE_NONE, or if that is what the route turns into, the ranks are left unbound.
+ */
+void launch_leave_to_agents(struct launch *launch, const struct wish *wish);

@@ -1,0 +1,46 @@
+/* pbspin: options, then job, share and plan, then changes to the environment, then exec or print.
+ */
+#include "affinity.h"
+#include "agent.h"
+#include "arena.h"
+#include "dry_run.h"
+#include "message.h"
+#include "program.h"
+
+static void print_shell_code(const struct launch *launch, bool raise_locked_memory)
+{
+    const enum shell shell = launch->options->shell;
+    struct text code = {0};
+    changes_add_shell_code(&launch->changes, shell, &code);
+    if (raise_locked_memory)
+        text_add(&code, "%s;\n",
+                 shell == SHELL_CSH ? "unlimit memorylocked" : "ulimit -S -l \"$(ulimit -H -l)\"");
+    print_output(code);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 1)
+        return EXIT_PBSPIN;
+    atexit(arena_release);
+    struct options options = options_parse(argv);
+    if (options.mode == MODE_RANK)
+        agent_run(&options);
+
+    const struct launch launch = launch_prepare(&options);
+    const struct words warnings = messages_pending();
+    messages_flush(options.quiet, options.strict);
+    const bool raised = !options.off && !options.unset && affinity_raise_locked_memory();
+
+    if (options.mode == MODE_LAUNCH) {
+        changes_apply(&launch.changes);
+        program_exec(options.command[0], options.command);
+    }
+    if (options.mode == MODE_ENV)
+        print_shell_code(&launch, raised);
+    else if (options.json)
+        dry_run_print_json(&launch, warnings);
+    else
+        dry_run_print(&launch);
+    return EXIT_SUCCESS;
+}
