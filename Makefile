@@ -32,3 +32,14 @@ $(BUILD)/libpbspin-preload.so: src/preload.c include/hook.h Makefile
 		-fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
 
 -include $(wildcard $(BUILD)/*/*.d)
+
+TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wildcard tests/test_*.c))
+TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
+$(TEST_OBJECTS): BASE_FLAGS += $(TEST_FLAGS)
+
+$(BUILD)/run-tests: $(TEST_OBJECTS) $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LINK) $(shell $(PKG_CONFIG) --libs check) -o $@
+
+check: all $(BUILD)/run-tests
+	$(BUILD)/run-tests
+	$(BUILD)/run-tests tests/cli/*.t

@@ -8,6 +8,7 @@
 #include "layout.h"
 #include "message.h"
 #include "program.h"
+#include "stand_in.h"
 #include "undo.h"
 
 /* Whatever an earlier pbspin exported goes first, so that running twice is like running once. */
@@ -137,6 +138,7 @@ struct launch launch_prepare(const struct options *options)
 {
     struct launch launch = {.options = options, .job = job_id()};
     start_clean(&launch);
+    stand_in_resolve(options->command);
     if (options->unset || (options->off && options->mode != MODE_DRY_RUN))
         return launch;
     find_share(&launch);

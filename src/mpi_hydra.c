@@ -49,7 +49,7 @@ void hydra_read_line(struct cmdline *line, char **command)
 
 static bool is_hydra(const struct launcher_file *file)
 {
-    return equal(file->name, "mpiexec.hydra");
+    return starts_with(file->name, "mpiexec.hydra");
 }
 
 static bool is_mvapichs_hydra(const struct launcher_file *file)
@@ -82,7 +82,7 @@ static bool export_plan(struct changes *changes, const struct plan *plan,
 }
 
 const struct mpi mpi_mpich = {
-    .name = "launcher.h",
+    .name = "mpich",
     .recognises = is_hydra,
     .read_line = hydra_read_line,
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE",

@@ -8,10 +8,10 @@
 /* mpirun is a script of Intel's, which a site may have replaced with one of its own. */
 static bool is_intels_launcher(const struct launcher_file *file)
 {
-    if (!is_among(file->name, "mpirun mpiexec mpiexec.py"))
-        return equal(file->name, "mpiexec.hydra");
+    if (!is_among(file->name, "mpirun* mpiexec*"))
+        return false;
     const char *script = program_script_text(file->path);
-    return script && strstr(script, "I_MPI_");
+    return starts_with(file->name, "mpiexec.hydra") || (script && strstr(script, "I_MPI_"));
 }
 
 static bool is_current(const struct launcher_file *file)

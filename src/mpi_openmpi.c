@@ -135,10 +135,14 @@ static void unbind(struct changes *changes)
     changes_set(changes, "PRTE_MCA_hwloc_default_binding_policy", "none");
 }
 
-/* Version 5 refuses "PE=2" under "none", and "--map-by hwthread" under "core". */
+/*
+ * Version 5 refuses "PE=2" under "none", "--map-by hwthread" under "core", and many a partial
+ * cpuset without "if-supported".
+ */
 static void tolerate_hidden_binding(struct changes *changes)
 {
-    changes_set(changes, "PRTE_MCA_hwloc_default_binding_policy", "hwthread:overload-allowed");
+    changes_set(changes, "PRTE_MCA_hwloc_default_binding_policy",
+                "hwthread:overload-allowed:if-supported");
 }
 
 static bool hook(struct changes *changes, const char *agent)

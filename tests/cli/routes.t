@@ -1,0 +1,197 @@
+# Each MPI is told by its files, through links too
+$ fake_mpis; mkdir bin alternatives; ln -s "$PWD/ompi4/mpirun" alternatives; ln -s ../alternatives/mpirun bin
+$ for mpi in intel intel4 ompi4 ompi5 mpich mvapich2; do plan "$mpi/mpirun" -n 2 app; done
+$ PATH=$PWD/bin:$PATH plan mpirun -np 2 app
+$ plan mvapich2/mpirun_rsh -export -np 2 localhost localhost app
+$ plan --mpi intel4 intel/mpirun -n 2 app
+$ plan -n 2 ./vendor-script -n 8
+intel variables 0-7 8-15
+intel4 variables 0-7 8-15
+openmpi variables 0-7 8-15
+openmpi agent 0-7 8-15
+mpich variables 0-7 8-15
+mvapich variables 0-7 8-15
+openmpi variables 0-7 8-15
+mvapich agent 0-7 8-15
+intel4 variables 0-7 8-15
+any agent 0-7 8-15
+
+# What each MPI is told (field case 1)
+$ BOX='pack:2 numa:1 core:8 pu:1'
+$ ask .env.I_MPI_PIN_DOMAIN --cpus 8-11 -n 2 --mpi intel
+$ ask .env.I_MPI_PIN_DOMAIN --cpus 8-11 -n 2 --mpi intel4
+$ ask .env.I_MPI_PIN_PROCS --cpus 8-11 -n 4 --mpi intel4
+$ ask .env.HYDRA_BINDING --cpus 8-11 -n 2 --mpi mpich
+$ BOX='core:96 pu:1' ask .env.I_MPI_PIN_DOMAIN --cpus 81,95 -n 2 --mpi intel
+[0x300,0xc00]
+[300,c00]
+8,9,10,11
+user:8+9,10+11
+[0x200000000000000000000,0x800000000000000000000000]
+
+# This host's numbers never go to a launch that may leave it
+$ fake_mpis; printf 'localhost\nfar\n' >both; echo localhost:4 >local; printf 'localhost\nLOCALHOST\n' >twice
+$ route() { ask .route intel/mpirun "$@" app; }
+$ route -f local -n 2; route -hosts localhost -n 2; echo --
+$ route -f both -n 2; route -f twice -n 2; route -f missing -n 2; route -f <(echo localhost) -n 2
+$ route -hosts localhost,far -n 2; route -nolocal -n 2; route -novel -n 2; route -ppn 2
+$ I_MPI_HYDRA_HOST_FILE=both route -n 2; SLURM_NODELIST='n[1-2]' route -n 2
+$ job_on here far; route -n 2; route -host localhost -n 1 app : -n 1
+$ rm nodes; route -n 2
+variables
+variables
+--
+agent
+agent
+agent
+agent
+agent
+agent
+agent
+agent
+agent
+agent
+agent
+agent
+agent
+
+# A program that may spawn ranks takes the agent route
+$ fake_mpis
+$ echo '__attribute__((weak)) int MPI_Comm_spawn(void); int main(void) { return MPI_Comm_spawn(); }' | cc -xc - -o spawner
+$ plan ompi4/mpirun -n 1 spawner; plan ompi4/mpirun -n 1 dump
+openmpi agent 0-15
+openmpi variables 0-15
+
+# Without a count, a dry run plans for the node file's lines, else for every core
+$ plan; plan -t 4
+$ job_on here far here; plan
+any agent 0-1 2-3 4-5 6-7 8-9 10-11 12-13 14-15
+any agent 0-7 8-15
+any agent 0-7 8-15
+
+# Intel MPI ignores -ppn under PBS (field case 15)
+$ fake_mpis; job_on here here here here far far far far
+$ plan intel/mpirun -ppn 2 app; plan mpich/mpirun -ppn 2 app
+intel agent 0-3 4-7 8-11 12-15
+mpich agent 0-7 8-15
+
+# A binding on the launcher's line wins, and an inherited one loses
+$ fake_mpis
+$ ask '[.route, .env]' ompi4/mpirun --bind-to core -n 2 app
+$ status_of pbspin --strict ompi4/mpirun --map-by slot:PE=2 -n 2 app
+$ plan ompi4/mpirun --bind-to none -n 2 app
+$ I_MPI_PIN=off I_MPI_PIN_PROCS=0,1 pbspin --dry-run --topology "$BOX" intel/mpirun -n 2 app | grep replaces | sort
+pbspin: standing aside, as '--bind-to core' binds the ranks; drop it to let pbspin place them
+["none",{}]
+pbspin: --strict: standing aside, as '--map-by slot:PE=2' binds the ranks; drop it to let pbspin place them
+status 125
+openmpi agent 0-7 8-15
+  unset I_MPI_PIN  (replaces off)
+  unset I_MPI_PIN_PROCS  (replaces 0,1)
+
+# PBS's thread count is lowered, and the user's never (field case 9)
+$ BOX='pack:2 numa:1 core:16 pu:1'; threads='[.env.OMP_NUM_THREADS, .hosts[0].ranks[0].threads]'
+$ ask "$threads" --mpi intel -n 4
+$ export NCPUS=32 OMP_NUM_THREADS=32
+$ ask "$threads" --mpi intel -n 32 --strict
+$ ask "$threads" --mpi intel -n 1
+$ ask "$threads" --mpi intel -n 2 -t 32 -q
+$ OMP_NUM_THREADS=4,2 ask "$threads" --mpi intel -n 4
+$ OMP_NUM_THREADS=many ask "$threads" --mpi intel -n 4
+[null,null]
+pbspin: HOST: lowered OMP_NUM_THREADS from PBS's default, the whole chunk, to 1; -t chooses another count
+["1",1]
+[null,32]
+["32",32]
+[null,8]
+pbspin: ignoring OMP_NUM_THREADS='many': expected a count such as 4, or a list such as 4,2
+[null,null]
+
+# Threads are bound only on request (field case 10)
+$ ask '[.env.OMP_PLACES, .env.OMP_PROC_BIND]' --mpi mpich -n 2 -t 4
+$ ask '[.env.OMP_PLACES, .env.OMP_PROC_BIND]' --mpi mpich -n 2 -t 4 --bind-threads
+[null,null]
+["cores","close"]
+
+# A Python rank that loads OpenMP keeps its domain (field case 10)
+$ needs python3; two_cores
+$ pbspin -t 2 launch hydra 1 python3 -c 'import ctypes, os; ctypes.CDLL("libgomp.so.1"); print(len(os.sched_getaffinity(0)))'
+2
+
+# Crowding gets a warning (field cases 7 and 8)
+$ BOX='pack:2 numa:1 core:8 pu:2' ask '[.hosts[0].ranks[].cpus] | unique | length' --cpus 0-23 -n 24
+$ plan --cpus 1,2 -n 4
+pbspin: HOST: cores are shared, as the launch needs 24 and has only 12 cores (24 CPUs); run fewer ranks or threads, or ask for more cores
+24
+pbspin: HOST: CPUs are shared, as 4 ranks have only 2 CPUs; run fewer ranks or threads, or ask for more cores
+any agent 1 1 2 2
+
+# A job without a cpuset is pinned only if it has the whole host (field case 6)
+$ fake_mpis; two_cores; job_on here
+$ pbspin intel/mpirun -n 1 app | grep ^I_MPI_[PG]
+$ pbspin -q launch hydra 2 where | sort
+$ pbspin --cpus all launch hydra 2 where | sort
+$ NCPUS=2 pbspin launch hydra 2 where | sort
+$ job_on here here; pbspin launch hydra 2 where | sort
+$ unset PBS_NODEFILE; SLURM_JOB_ID=7 pbspin launch hydra 2 where | sort
+pbspin: not pinning: the job has no cpuset and holds 1 of HOST's 2 cores, so other jobs may be on them; on an exclusive host, use --cpus all
+I_MPI_PIN=off
+0 AB
+1 AB
+0 A
+1 B
+0 A
+1 B
+0 A
+1 B
+0 A
+1 B
+
+# Debian's Open MPI pins by either route, and finds a program without ./
+$ needs mpirun.openmpi; two_cores; cp "$ROOT/tests/bin/where" a.out
+$ pbspin mpirun.openmpi -n 2 a.out | sort
+$ pbspin mpirun.openmpi --map-by node -n 2 a.out | sort
+$ mkdir far; mv a.out far; pbspin sh -c 'mpirun.openmpi --path far --bind-to core -n 1 a.out'
+0 A
+1 B
+0 A
+1 B
+0 AB
+
+# Debian's MPICH pins by either route
+$ needs mpirun.mpich; two_cores
+$ pbspin mpirun.mpich -n 1 where : -n 1 where | sort
+$ pbspin sh -c 'mpirun.mpich -n 2 where' | sort
+0 A
+1 B
+0 A
+1 B
+
+# The dry run
+$ pbspin --dry-run --topology "$BOX" --cpus 2-13 -t 2 --mpi intel -n 2 ./solver 'my case'
+Host   pack:2 numa:1 core:4 pu:2
+CPUs   2-13 (6 cores), from --topology, narrowed by --cpus or --exclude
+MPI    intel
+Route  variables: the MPI applies the plan below
+rank  NUMA  threads  CPUs
+   0     0        2  2-7
+   1     1        2  8-13
+socket 0  NUMA 0       x 0 0 0
+socket 1  NUMA 1       1 1 1 x
+A mark a core: its rank, + several ranks, . idle, x not the job's
+Variables
+  I_MPI_PIN_DOMAIN=[0xfc,0x3f00]
+  OMP_NUM_THREADS=2
+  PBSPIN_UNDO=...  (what --env --unset restores)
+Command
+  ./solver 'my case'
+
+# The dry run fits 80 columns and stays short at 384 CPUs
+$ BOX='pack:4 numa:3 core:16 pu:2'
+$ for options in '-n 192' '-n 384 -q' "-n 1 --cpus $(seq -s, 0 2 383)" '-n 24 --mpi intel'; do
+>     pbspin --dry-run --topology "$BOX" $options | awk 'length > 80 { print } END { print NR < 250 }'
+> done
+1
+1
+1
+1

@@ -1,0 +1,116 @@
+# --env prints fixed sets only when given the MPI and the count
+$ two_cores
+$ for options in '' '-n 2' '--mpi intel' '--mpi intel -n 2' '--mpi openmpi -n 2'; do
+>     pbspin --env $options | grep -cE '^export (I_MPI_PIN_DOMAIN|HYDRA_BINDING|OMPI_MCA_rmaps_rank)'
+> done
+0
+0
+0
+1
+0
+
+# Sourcing twice is like sourcing once, and --unset undoes it
+$ export I_MPI_PIN_DOMAIN='a b' LD_PRELOAD=libm.so.6 OMPI_MCA_orte_fork_agent='nice -n 1' OMP_NUM_THREADS=3
+$ snapshot() { env -u _ | sort >"$1"; }
+$ snapshot before
+$ eval "$(pbspin --env -t 2)"; snapshot once
+$ eval "$(pbspin --env -t 2)"; snapshot twice
+$ eval "$(pbspin --env --unset)"; snapshot after
+$ cmp -s before once || echo changed; cmp once twice && cmp before after && echo restored
+changed
+restored
+
+# --unset keeps what the script has changed since
+$ eval "$(pbspin --env -t 2)"
+$ export LD_PRELOAD="libm.so.6 $LD_PRELOAD:libc.so.6" OMP_NUM_THREADS=5
+$ eval "$(pbspin --env --unset)"
+$ echo "$LD_PRELOAD $OMP_NUM_THREADS"
+libm.so.6 libc.so.6 5
+
+# A prefix after sourcing keeps the options, and binds once
+$ needs mpirun.mpich; two_cores
+$ eval "$(pbspin --env -t 1 --exclude "$A")"
+$ pbspin mpirun.mpich -n 1 where
+$ pbspin launch hydra 1 where
+$ PBSPIN=off pbspin launch hydra 1 where
+0 B threads=1
+0 B threads=1
+0 AB threads=1
+
+# Any value survives eval in sh, and is valid JSON
+$ needs dash
+$ export PBS_JOBID=$'1\'"$(touch x)`touch x`\n!a \\ \xff*' OMPI_MCA_orte_fork_agent=$'\';touch x;\n'
+$ for shell in dash bash; do
+>     $shell -c 'eval "$(pbspin --env --cpus all)"; [ "$OMPI_PBSPIN_JOBID" = "$PBS_JOBID" ] && echo same'
+> done
+$ pbspin --dry-run --json --cpus all $'\xff\n"' | jq -ac '[.env.OMPI_PBSPIN_JOBID, .command]'
+$ [ -e x ] || echo nothing ran
+same
+same
+["1'\"$(touch x)`touch x`\n!a \\ \ufffd*",["\ufffd\n\""]]
+nothing ran
+
+# Any value survives eval and source in csh
+$ needs tcsh
+$ export PBS_JOBID=$'1\'"$(touch x)`touch x`\n!a  \\ \\!\t{a,b}~*'
+$ pbspin --env=csh --cpus all >code
+$ echo 'eval "`pbspin --env=csh --cpus all`"' >evaluated; echo 'source code' >sourced
+$ for way in evaluated sourced; do
+>     echo 'printenv OMPI_PBSPIN_JOBID' >>$way; [ "$(tcsh -f $way)" = "$PBS_JOBID" ] && echo same
+> done
+$ [ -e x ] || echo nothing ran
+same
+same
+nothing ran
+
+# --env prints all or nothing
+$ two_cores
+$ pbspin --env --strict --mpi mpich -n 3 2>/dev/null; echo "status $?"
+status 125
+
+# The files to source
+$ needs tcsh; two_cores
+$ sh -c '. "$ROOT/wrappers/pbspin.sh"; launch hydra 2 where' | sort
+$ printf 'source $ROOT/wrappers/pbspin.csh\nlaunch hydra 2 where\n' | tcsh -f | sort
+$ PBSPIN_OPTIONS=-z sh -c '. "$ROOT/wrappers/pbspin.sh"; echo "status $?"'
+0 A
+1 B
+0 A
+1 B
+pbspin: unknown option '-z' in PBSPIN_OPTIONS; see 'pbspin --help'
+status 1
+
+# The stand-in, at the front of PATH and in place of a bundled launcher
+$ needs mpirun.mpich; two_cores
+$ mkdir real bundle; ln -s "$(command -v mpirun.mpich)" real/mpiexec; ln -s "$PWD/real/mpiexec" bundle/mpirun.real
+$ ln -s "$ROOT/wrappers/bin/mpirun" bundle; for place in real bundle; do ln -s /usr/bin/hydra_pmi_proxy $place; done
+$ bundle/mpirun -n 2 where | sort
+$ PATH=$ROOT/wrappers/bin:$PWD/real:$PATH
+$ mpiexec -n 2 where | sort
+$ pbspin --exclude "$A" sh -c 'mpiexec -n 1 where'
+$ plan mpiexec -n 2 app
+0 A
+1 B
+0 A
+1 B
+0 B
+mpich variables 0-7 8-15
+
+# The stand-in cannot loop
+$ mkdir copy site tools; cp "$ROOT/wrappers/bin/mpirun" copy; ln -s "$(command -v readlink)" "$BUILD/pbspin" tools
+$ printf '#!/bin/sh\necho site; exec mpirun "$@"\n' >site/mpirun; chmod +x site/mpirun
+$ status_of env PATH="$PWD/copy:$PWD/site:$ROOT/wrappers/bin:$PWD/tools" mpirun -n 2 app
+site
+pbspin: no real mpirun in PATH, nor ./copy/mpirun.real, for the stand-in to run
+status 127
+
+# The example job scripts
+$ needs mpirun.mpich; two_cores; job_on here here; export PBS_O_WORKDIR=$PWD
+$ printf '#!/bin/sh\nmpirun.mpich -n 2 where\n' >vendor-script; chmod +x vendor-script
+$ ln -s "$ROOT/tests/bin/where" app; ln -s "$(command -v mpirun.mpich)" mpirun; ln -s /usr/bin/hydra_pmi_proxy .; PATH=$PWD:$PATH
+$ "$ROOT/wrappers/examples/torque.sh" | sort
+$ "$ROOT/wrappers/examples/pbs.sh" | sort
+0 A
+1 B
+0 A
+1 B

@@ -1,0 +1,122 @@
+# Wrong usage gets one line and status 125
+$ status_of pbspin
+$ status_of pbspin --frobnicate mpirun
+$ status_of pbspin -n
+$ status_of pbspin -n 0 mpirun
+$ status_of pbspin -t 2x mpirun
+$ status_of pbspin -c 2,,2 mpirun
+$ status_of pbspin --cpus 7-4 mpirun
+$ status_of pbspin --mem local mpirun
+$ status_of pbspin --mpi lam mpirun
+$ status_of pbspin --env=fish
+$ status_of pbspin --env --dry-run
+$ status_of pbspin --topology core:2 mpirun
+$ status_of pbspin --unset mpirun
+$ PBSPIN_OPTIONS='-q mpirun' status_of pbspin true
+$ PBSPIN_OPTIONS=--env status_of pbspin true
+pbspin: no launcher given; see 'pbspin --help'
+status 125
+pbspin: unknown option '--frobnicate'; see 'pbspin --help'
+status 125
+pbspin: option '-n' needs a value
+status 125
+pbspin: -n/--ranks '0': expected a whole number from 1 to 65536
+status 125
+pbspin: -t/--threads '2x': expected a whole number from 1 to 65536
+status 125
+pbspin: -c/--cores-per-rank '2,,2': expected a number from 1 to 65536, or a list of them
+status 125
+pbspin: --cpus '7-4': the range 7-4 is reversed
+status 125
+pbspin: --mem 'local': expected bind or interleave
+status 125
+pbspin: --mpi 'lam': expected intel, intel4, openmpi, mpich or mvapich
+status 125
+pbspin: --env 'fish': expected sh or csh
+status 125
+pbspin: --env and --dry-run cannot be combined
+status 125
+pbspin: --topology plans for another machine, so it needs --dry-run
+status 125
+pbspin: --unset needs --env
+status 125
+pbspin: PBSPIN_OPTIONS may hold only options, not 'mpirun'
+status 125
+pbspin: PBSPIN_OPTIONS may not hold --env
+status 125
+
+# A CPU list that leaves nothing
+$ status_of pbspin --dry-run --topology "$BOX" --cpus 16-19
+$ status_of pbspin --dry-run --topology "$BOX" --cpus 1-2 --exclude 0-3
+pbspin: --cpus leaves none of the CPUs 0-15
+status 125
+pbspin: --exclude leaves none of the CPUs 0-15
+status 125
+
+# Topologies that can't be loaded
+$ lstopo-no-graphics -i "$BOX" whole.xml
+$ head -c 2000 whole.xml >cut.xml
+$ for topology in none.xml cut.xml 'core:many' 'pack:999 core:999' /dev/zero; do
+>     status_of pbspin --dry-run --topology "$topology"
+> done
+pbspin: --topology none.xml: No such file or directory
+status 125
+pbspin: --topology cut.xml: the file is cut short, or is not hwloc XML
+status 125
+pbspin: --topology 'core:many': neither a file nor a synthetic machine such as 'pack:2 core:8 pu:2'
+status 125
+pbspin: --topology 'pack:999 core:999': a synthetic machine has at most 32768 CPUs, numbered up to 65535
+status 125
+pbspin: --topology /dev/zero: a file must be under 64 MiB
+status 125
+
+# Node files that are no text, or past the limits
+$ job_on here
+$ printf 'n\0001\000' >nodes; status_of pbspin --dry-run
+$ head -c 5000 /dev/zero | tr '\0' n >nodes; status_of pbspin --dry-run
+$ truncate -s 2G nodes; status_of pbspin --dry-run
+pbspin: ./nodes, line 1: a NUL byte; save the file as plain text, not UTF-16
+status 125
+pbspin: ./nodes, line 1: longer than 4096 bytes
+status 125
+pbspin: ./nodes: a host file may have 1024 MiB at most
+status 125
+
+# The launcher keeps its arguments, input, signals and status
+$ pbspin printf '[%s]' -n '' 'a b' --dry-run; echo
+$ echo typed | pbspin cat
+$ status_of pbspin sh -c 'exit 3'
+$ signals() { "$@" grep -E '^Sig(Blk|Ign)' /proc/self/status; }
+$ (trap '' HUP; cmp <(signals) <(signals pbspin) && echo same signals)
+$ touch plain; status_of pbspin ./plain; status_of pbspin no-such-launcher
+[-n][][a b][--dry-run]
+typed
+status 3
+same signals
+pbspin: cannot run ./plain: Permission denied
+status 126
+pbspin: cannot run no-such-launcher: No such file or directory
+status 127
+
+# Only the variables of the plan change
+$ fake_mpis; two_cores
+$ export HWLOC_PLUGINS_PATH=/mine ODD=$'a\nb' HWLOC_SYNTHETIC='core:64 pu:1'
+$ diff <(intel/mpiexec.hydra) <(pbspin intel/mpiexec.hydra -n 2 app) | sed -n 's/^[<>] \([A-Z][A-Z_]*\)=.*/\1/p'
+I_MPI_PIN_DOMAIN
+PBSPIN_UNDO
+
+# PBSPIN=off is a plain exec, and PBSPIN_OPTIONS gives defaults
+$ cmp <(PBSPIN=off env -u _) <(PBSPIN=off pbspin -t 2 env -u _) && echo untouched
+$ PBSPIN=off pbspin --env | wc -c
+$ export PBSPIN_OPTIONS=' --exclude 0-1  -c 1 '
+$ plan -n 2
+$ plan -n 2 -c 3
+untouched
+0
+any agent 2-3 8-9
+any agent 2-7 8-13
+
+# A failed write is an error
+$ pbspin --env >/dev/full; echo "status $?"
+pbspin: cannot write to standard output: No space left on device
+status 125

@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# What every transcript can use. ROOT and BUILD are set.
+export PATH=$BUILD:$ROOT/tests/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin LC_ALL=C
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export BOX='pack:2 numa:1 core:4 pu:2'
+export PBSPIN_RECORD_DIR=$PWD
+
+# Takes what differs between machines out of a case's output.
+tidy() {
+    sed -e "s|$BUILD|BUILD|g; s|$PWD|.|g; s/\b$(uname -n)\b/HOST/g"
+}
+
+skip() {
+    echo "$*"
+    exit 77
+}
+
+needs() {
+    for program; do
+        command -v "$program" >/dev/null || skip "needs $program"
+    done
+}
+
+# Confines the case to one CPU each of two neighbouring cores, which `where` prints as A and B.
+two_cores() {
+    read -r A B _ < <(pbspin --dry-run --json -c 1 |
+        jq -r '[.hosts[0].ranks[].cpus | scan("^[0-9]+")] | join(" ")')
+    [[ $B ]] || skip "needs two cores"
+    taskset -pc "$A,$B" "$BASHPID" >/dev/null
+    export A B
+}
+
+# A PBS job without a cpuset, whose node file has these lines.
+job_on() {
+    printf '%s\n' "${@/#here/$(uname -n)}" >nodes
+    export PBS_JOBID=7.server PBS_NODEFILE=$PWD/nodes
+}
+
+# A dry run on BOX, through a jq filter.
+ask() {
+    pbspin --dry-run --json --topology "$BOX" "${@:2}" | jq -rc "$1"
+}
+
+# Prints the MPI, the route and the domains.
+plan() {
+    ask '[.mpi // "any", .route, .hosts[0].ranks[].cpus] | join(" ")' "$@"
+}
+
+status_of() {
+    "$@"
+    echo "status $?"
+}
+
+# Files that look like an installation of each MPI. Their launchers print the environment.
+fake_mpis() {
+    mkdir intel intel4 ompi4 ompi5 mpich mvapich2
+    echo 'int main(int c, char **v, char **e) { while (*e) __builtin_puts(*e++); }' | cc -xc - -o dump
+    for file in intel/{mpiexec.hydra,hydra_bstrap_proxy} intel4/{mpiexec.hydra,mpdboot} ompi4/orterun \
+        ompi5/{mpirun,ompi_info} mpich/mpiexec.hydra mvapich2/{mpiexec.hydra,mpirun_rsh}; do
+        cp dump "$file"
+    done
+    printf '#!/bin/sh\nI_MPI_MPIRUN=mpirun exec env\n' | tee intel/mpirun >intel4/mpirun
+    chmod +x intel*/mpirun
+    ln -s orterun ompi4/mpirun
+    ln -s mpiexec.hydra mpich/mpirun
+    ln -s mpiexec.hydra mvapich2/mpirun
+}
+
+# Waits until `where --stay` has printed so many lines to a file.
+await() {
+    for _ in {1..1200}; do
+        [[ -f $2 && $(grep -c '^[0-9-]' "$2") -ge $1 ]] && return
+        sleep 0.05
+    done
+    echo "timed out waiting for $2"
+}
+
+# shellcheck source=tests/cluster/prelude.sh
+[[ -z $SIMNODE_CGROUP ]] || . "$ROOT/tests/cluster/prelude.sh"

@@ -1,0 +1,176 @@
+/* What pbspin reads: CPU lists, node files, cgroup paths, thread counts and launchers' lines. */
+#include "group.h"
+#include "hosts.h"
+#include "json.h"
+#include "launcher.h"
+#include "suites.h"
+#include "threads.h"
+
+static const char *const lists[][2] = {
+    {"0-3,8", "0-3,8"}, {"8,0-3", "0-3,8"}, {" 8 , 0 - 3 ,\r\n", "0-3,8"},
+    {"3 1 2", "1-3"},   {"08,010", "8,10"}, {"1,1,0-1", "0-1"},
+    {"65535", "65535"}, {"", ""},           {"7-4", NULL},
+    {"4-", NULL},       {"-4", NULL},       {"0x10", NULL},
+    {"1-2-3", NULL},    {"65536", NULL},    {"0-99999999999999999999", NULL},
+};
+
+START_TEST(cpu_lists)
+{
+    const char *problem = NULL;
+    hwloc_const_bitmap_t set = set_parse(lists[_i][0], &problem);
+    ck_assert_pstr_eq(set ? set_format(set) : NULL, lists[_i][1]);
+    ck_assert(!set != !problem);
+}
+END_TEST
+
+static const struct {
+    const char *host, *content;
+    size_t slots;
+    bool others;
+} node_files[] = {
+    {"n1", "n1\nn1\nn1\nn1\n", 4, false},
+    {"n1", "n1\r\nn1\r\nn1\r\nn1\r\n", 4, false},
+    {"n1", "\xef\xbb\xbfn1\rn1\rn1\rn1", 4, false},
+    {"n1", "# hosts\n\n  n1  \n\tn1 # n2\nn1:2", 4, false},
+    {"n1", "n1:4\n", 4, false},
+    {"n1", "n1 : 4\n", 4, false},
+    {"n1", "n1:4:ifhn=n1-ib\n", 4, false},
+    {"n1", "n1 max_slots=8 slots=4\n", 4, false},
+    {"n1", "me@n1 slots = 4\n", 4, false},
+    {"n1", "N1\nn1.site.org\nlocalhost\nn1\n", 4, false},
+    {"n1.site.org", "n1\nn1\n", 2, false},
+    {"n1", "n1\nn2\nn1\n", 2, true},
+    {"n1", "n1-ib\nn1-ib\n", 2, false},
+    {"n1-mgmt", "n1\nn1\n", 2, false},
+    {"n1", "n1\nn1-ib\n", 1, true},
+    {"n1", "n10\nn1-2\n", 0, true},
+    {"10.0.0.1", "10.0.0.2\n", 0, true},
+};
+
+START_TEST(node_files_as_people_have_them)
+{
+    const char *path = write_file(scratch_directory(), "nodes", node_files[_i].content);
+    const struct hosts hosts = hosts_of_node_file(path, node_files[_i].host);
+    ck_assert_uint_eq(hosts.slots_here, node_files[_i].slots);
+    ck_assert(hosts.others == node_files[_i].others);
+}
+END_TEST
+
+/* A job, its process's /proc/PID/cgroup, and the job's level of the path. */
+static const char *const groups[][3] = {
+    {"12.srv", "3:cpuset:/torque/12.srv\n", "/torque/12.srv"},
+    {"2[0].node1", "5:cpu,cpuset,io:/torque/2[0].node1/R0.t0\n", "/torque/2[0].node1"},
+    {"12.srv", "4:memory:/x\n3:cpuset:/PBSPro/12.srv\n0::/system.slice\n", "/PBSPro/12.srv"},
+    {"12.srv.site.org", "0::/a\n3:cpuset:/pbspro/12.srv\n", "/pbspro/12.srv"},
+    {"12[3].srv", "3:cpuset:/pbspro.slice/pbspro-12\\x5b3\\x5d.srv.slice\n",
+     "/pbspro.slice/pbspro-12\\x5b3\\x5d.srv.slice"},
+    {"12.srv", "0::/site2.service/jobid/12.srv\n", "/site2.service/jobid/12.srv"},
+    {"9025.srv", "0::/pbs_jobs.service/jobs/9025.1/1\n", "/pbs_jobs.service/jobs/9025.1"},
+    {"9025[1].srv", "0::/pbs_jobs.service/jobs/9025.1/1\n", "/pbs_jobs.service/jobs/9025.1"},
+    {"2[0].node1", "3:cpuset:/torque/2[1].node1\n", NULL},
+    {"1.node1", "3:cpuset:/torque/12.node1\n", NULL},
+    {"1000.srv", "0::/user.slice/user-1000.slice/user@1000.service/session-1000.scope\n", NULL},
+    {"12.srv", "0::/docker/12abc\n", NULL},
+    {"12.srv", "4:memory:/torque/12.srv\n3:cpuset:/\n0::/torque/12.srv\n", NULL},
+    {"12.srv", "", NULL},
+};
+
+START_TEST(group_names)
+{
+    ck_assert_pstr_eq(group_job_level(group_in_listing(groups[_i][1]), groups[_i][0]),
+                      groups[_i][2]);
+}
+END_TEST
+
+static const struct {
+    const char *value, *ncpus;
+    size_t count;
+    bool from_pbs;
+} thread_counts[] = {
+    {"4", NULL, 4, false},    {"4", "4", 4, true},      {"4", "8", 4, false},
+    {" 4\r", NULL, 4, false}, {"4, 2", "8", 8, false},  {NULL, "4", 0, false},
+    {"0", NULL, 0, false},    {"four", NULL, 0, false}, {"4,", NULL, 0, false},
+};
+
+START_TEST(thread_count)
+{
+    const struct threads threads = threads_parse(thread_counts[_i].value, thread_counts[_i].ncpus);
+    ck_assert_uint_eq(threads.count, thread_counts[_i].count);
+    ck_assert(threads.from_pbs == thread_counts[_i].from_pbs);
+}
+END_TEST
+
+static const struct {
+    const struct mpi *mpi;
+    const char *line, *reading;
+} lines[] = {
+    {&mpi_mpich, "-n 4 app -n 9", "4 app"},
+    {&mpi_mpich, "--np=4 -l app", "4 app"},
+    {&mpi_mpich, "-n 1 a -x : -np 3 b", "4 a b"},
+    {&mpi_mpich, "-n 1 a : b", "0 a b"},
+    {&mpi_mpich, "-genv A 1 -env B=2 -n 2 app", "2 app"},
+    {&mpi_mpich, "-genv A -n -n 2 app", "2 app"},
+    {&mpi_mpich, "-n 2 -bind-to core app", "2 app binds"},
+    {&mpi_mpich, "-n 2 -bind-to none app", "2 app clashes"},
+    {&mpi_mpich, "-n 2 app -bind-to core", "2 app"},
+    {&mpi_mpich, "-genvnone -n 2 app", "2 app blocks"},
+    {&mpi_mpich, "-genv LD_PRELOAD x.so -n 2 app", "2 app blocks"},
+    {&mpi_mpich, "-n 2 -novel app", "0 ?"},
+    {&mpi_mpich, "-novel 3 -bind-to core app", "0 ? binds"},
+    {&mpi_mpich, "-configfile file", "0 ?"},
+    {&mpi_mpich, "-n", "0 ?"},
+    {&mpi_mpich, "-n x app", "0 ?"},
+    {&mpi_intel, "-genv I_MPI_PIN_DOMAIN=socket -n 2 app", "2 app binds"},
+    {&mpi_intel, "-genv I_MPI_PIN off -n 2 app", "2 app clashes"},
+    {&mpi_openmpi4, "-mca btl self -x A -x B=1 -c 2 --oversubscribe app", "2 app"},
+    {&mpi_openmpi4, "-n 2 --map-by socket app", "2 app clashes"},
+    {&mpi_openmpi4, "-n 2 --map-by slot:PE=2 app", "2 app binds"},
+    {&mpi_openmpi4, "-n 2 --map-by=ppr:1:node:pe=2 app", "2 app binds"},
+    {&mpi_openmpi4, "-n 2 -rf file app", "2 app binds"},
+    {&mpi_openmpi4, "-n 2 --mca hwloc_base_binding_policy core app", "2 app binds"},
+    {&mpi_openmpi4, "-n 2 -npernode 1 -- app", "2 app clashes"},
+    {&mpi_mvapich_rsh, "-np 2 n1 n2 A=1 app", "2 app blocks"},
+    {&mpi_mvapich_rsh, "-export -np 2 -hostfile file MV2_CPU_MAPPING=0:1 app", "2 app binds"},
+};
+
+START_TEST(launchers_lines)
+{
+    struct cmdline line = {0};
+    lines[_i].mpi->read_line(&line, (char **)words_split(format("run %s", lines[_i].line), " ").at);
+    struct text reading = {0};
+    text_add(&reading, "%zu", cmdline_ranks(&line));
+    for (size_t i = 0; i < line.segment_count; i++)
+        text_add(&reading, " %s", line.segments[i].program ? *line.segments[i].program : "?");
+    text_add(&reading, "%s%s%s", line.binds ? " binds" : "", line.clashes ? " clashes" : "",
+             line.blocks_preload ? " blocks" : "");
+    ck_assert_str_eq(reading.chars, lines[_i].reading);
+}
+END_TEST
+
+static const char *const texts[][2] = {
+    {"a\"b\\c\n", "\"a\\\"b\\\\c\\u000a\""},
+    {"\xc3\xa9\xf0\x9f\x98\x80", "\"\xc3\xa9\xf0\x9f\x98\x80\""},
+    {"\xff\xc3", "\"\\ufffd\\ufffd\""},
+    {"\xc0\x80", "\"\\ufffd\\ufffd\""},
+    {"\xed\xa0\x80", "\"\\ufffd\\ufffd\\ufffd\""},
+    {"100% :;$", "\"100% :;$\""},
+};
+
+START_TEST(text_stays_text)
+{
+    ck_assert_str_eq(json_string(texts[_i][0]), texts[_i][1]);
+    const char *word = percent_encode(texts[_i][0]);
+    ck_assert_ptr_null(strpbrk(word, " :;$\"\\\n"));
+    ck_assert_str_eq(percent_decode(word), texts[_i][0]);
+}
+END_TEST
+
+void add_input_tests(TCase *tests)
+{
+    ADD_TABLE(tests, cpu_lists, lists);
+    ADD_TABLE(tests, node_files_as_people_have_them, node_files);
+    ADD_TABLE(tests, group_names, groups);
+    ADD_TABLE(tests, thread_count, thread_counts);
+    ADD_TABLE(tests, launchers_lines, lines);
+    ADD_TABLE(tests, text_stays_text, texts);
+}

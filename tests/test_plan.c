@@ -1,0 +1,268 @@
+/* The placement rules: known cases, then seeded random cpusets judged from hwloc's tree alone. */
+#include <sys/param.h>
+
+#include "options.h"
+#include "plan.h"
+#include "suites.h"
+
+static const struct {
+    const char *topology, *share;
+    size_t ranks, threads;
+    const char *widths, *domains;
+} known[] = {
+    /* Field cases 2, 3, 4, 5, 7 and 8. */
+    {"pack:2 numa:1 core:8 pu:1", "1,14-15", 3, 0, NULL, "1 14 15"},
+    {"pack:2 numa:1 core:8 pu:1", "4,12", 2, 0, NULL, "4 12"},
+    {"pack:4 numa:1 core:18 pu:1", "16-23", 8, 0, NULL, "16 17 18 19 20 21 22 23"},
+    {"pack:2 numa:1 core:12 pu:1", "0-23", 20, 0, NULL,
+     "0 1 2 3 4 5 6 7 8 9 12 13 14 15 16 17 18 19 20 21"},
+    {"pack:2 numa:1 core:10 pu:1", "0-19", 20, 0, NULL,
+     "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19"},
+    {"pack:2 numa:1 core:48 pu:1", "81-84,90,93,95", 7, 0, NULL, "81 82 83 84 90 93 95"},
+    {"pack:2 numa:1 core:8 pu:2", "0-23", 24, 0, NULL,
+     "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23"},
+    {"core:4 pu:1", "1-2", 4, 0, NULL, "1 1 2 2"},
+    /* Field case 12: HBM beside DDR. */
+    {"pack:2 [numa] [numa] core:4 pu:1", "0-7", 4, 0, NULL, "0-1 2-3 4-5 6-7"},
+    /* A known thread count trades width for staying inside a node. */
+    {"pack:2 numa:1 core:6 pu:1", "0-11", 3, 0, NULL, "0-3 4-5,10-11 6-9"},
+    {"pack:2 numa:1 core:6 pu:1", "0-11", 3, 2, NULL, "0-2 3-5 6-8"},
+    {"pack:2 numa:2 core:4 pu:1", "0-15", 2, 0, "1,1", "0 8"},
+    {"pack:1 numa:1 l3:2 core:3 pu:1", "0-5", 2, 0, "2,2", "0-1 3-4"},
+    /* A straddler keeps to one package if it can. */
+    {"pack:2 numa:2 core:4 pu:1", "3,8-9,12-13", 1, 0, "4", "8-9,12-13"},
+    /* Crowded: no rank lies on two cores that it shares. */
+    {"pack:2 numa:1 core:2 pu:2", "0-7", 6, 0, NULL, "0-1 2 3 4-5 6 7"},
+    {"core:4 pu:2", "0-7", 3, 2, NULL, "0-1 2-5 6-7"},
+    /* Unequal ranks: in order where that fits, and by search where spreading fails. */
+    {"pack:2 numa:1 core:16 pu:1", "0-31", 4, 0, "4,4,16,2", "16-19 20-23 0-15 24-25"},
+    {"pack:2 numa:1 core:8 pu:1", "0-15", 4, 0, "4,4,2,2", "0-3 4-7 8-9 10-11"},
+    {"pack:2 numa:1 core:6 pu:1", "0-11", 5, 0, "3,3,2,2,2", "0-2 3-5 6-7 8-9 10-11"},
+    {"core:4 pu:2", "0-7", 2, 0, "6,2", "0-5 6-7"},
+};
+
+START_TEST(known_cases)
+{
+    const struct request request = {known[_i].ranks, known[_i].threads,
+                                    numbers_parse(known[_i].widths, 1, 99).at, NULL};
+    const struct plan plan = plan_make(machine_load(known[_i].topology, false),
+                                       set_parse(known[_i].share, NULL), &request);
+    struct words domains = {0};
+    for (size_t rank = 0; rank < plan.ranks; rank++)
+        words_add(&domains, set_format(plan.domains[rank].cpus));
+    ck_assert_str_eq(words_join(domains, " "), known[_i].domains);
+}
+END_TEST
+
+static const char *const machines[] = {
+    "pack:2 numa:1 l3:1 core:9 pu:2",
+    "pack:2 numa:2 l3:3 core:3 pu:2",
+    "pack:4 numa:1 l3:1 core:5 pu:1",
+    "numa:1 pack:2 l3:1 core:4 pu:1(indexes=0,2,4,6,1,3,5,7)",
+    "pack:1 l3:1 numa:4 core:5 pu:4",
+    "pack:2 numa:1 l3:2 core:2 pu:2(indexes=0,8,1,9,2,10,3,11,4,12,5,13,6,14,7,15)",
+};
+
+struct trial {
+    hwloc_topology_t topology;
+    hwloc_bitmap_t share;
+    struct request request;
+    struct plan plan;
+    const char *name;
+};
+
+static size_t random_below(unsigned *seed, size_t limit)
+{
+    return (size_t)rand_r(seed) % limit;
+}
+
+static size_t touched(const struct trial *trial, hwloc_obj_type_t type, hwloc_const_bitmap_t cpus)
+{
+    size_t count = 0;
+    for (hwloc_obj_t at = NULL; (at = hwloc_get_next_obj_by_type(trial->topology, type, at));)
+        count += hwloc_bitmap_intersects(at->cpuset, cpus) != 0;
+    return count;
+}
+
+/* How many ranks of a width fit inside `within` without crossing a border of `type`. */
+static size_t room(const struct trial *trial, hwloc_const_bitmap_t within, hwloc_obj_type_t type,
+                   size_t width)
+{
+    size_t ranks = 0;
+    for (hwloc_obj_t at = NULL; (at = hwloc_get_next_obj_by_type(trial->topology, type, at));)
+        ranks += touched(trial, HWLOC_OBJ_CORE, set_common(at->cpuset, within)) / width;
+    return ranks;
+}
+
+static size_t crossing(const struct trial *trial, hwloc_obj_type_t type)
+{
+    size_t ranks = 0;
+    for (size_t rank = 0; rank < trial->plan.ranks; rank++)
+        ranks += touched(trial, type, trial->plan.domains[rank].cpus) > 1;
+    return ranks;
+}
+
+static void check_borders_and_spread(const struct trial *trial, size_t width)
+{
+    const size_t ranks = trial->plan.ranks;
+    const size_t fitting = room(trial, trial->share, HWLOC_OBJ_NUMANODE, width);
+    ck_assert_msg(crossing(trial, HWLOC_OBJ_NUMANODE) == ranks - MIN(ranks, fitting), "rule 3: %s",
+                  trial->name);
+
+    size_t most = 0;
+    size_t fewest_with_room = SIZE_MAX;
+    size_t in_packages = 0;
+    size_t in_caches = 0;
+    size_t previous = 0;
+    hwloc_obj_t node = NULL;
+    while ((node = hwloc_get_next_obj_by_type(trial->topology, HWLOC_OBJ_NUMANODE, node))) {
+        size_t here = 0;
+        for (size_t rank = 0; rank < ranks; rank++) {
+            if (hwloc_bitmap_isincluded(trial->plan.domains[rank].cpus, node->cpuset)) {
+                ck_assert_msg(rank >= previous, "rule 5: %s", trial->name);
+                previous = rank;
+                here++;
+            }
+        }
+        hwloc_const_bitmap_t cpus = set_common(node->cpuset, trial->share);
+        in_packages += room(trial, cpus, HWLOC_OBJ_PACKAGE, width);
+        in_caches += room(trial, cpus, HWLOC_OBJ_L3CACHE, width);
+        const hwloc_obj_type_t kept = !crossing(trial, HWLOC_OBJ_L3CACHE)   ? HWLOC_OBJ_L3CACHE
+                                      : !crossing(trial, HWLOC_OBJ_PACKAGE) ? HWLOC_OBJ_PACKAGE
+                                                                            : HWLOC_OBJ_NUMANODE;
+        most = MAX(most, here);
+        if (here < room(trial, cpus, kept, width))
+            fewest_with_room = MIN(fewest_with_room, here);
+    }
+    ck_assert_msg(in_packages < ranks || !crossing(trial, HWLOC_OBJ_PACKAGE), "rule 3: %s",
+                  trial->name);
+    ck_assert_msg(in_caches < ranks || !crossing(trial, HWLOC_OBJ_L3CACHE), "rule 3: %s",
+                  trial->name);
+    ck_assert_msg(most < 2 || fewest_with_room > most - 2, "rule 4: %s", trial->name);
+}
+
+static void check_whole_cores(const struct trial *trial, hwloc_const_bitmap_t used)
+{
+    const struct request *request = &trial->request;
+    size_t width = touched(trial, HWLOC_OBJ_CORE, trial->share) / request->ranks;
+    while (request->threads && width > request->threads &&
+           room(trial, trial->share, HWLOC_OBJ_NUMANODE, width) < request->ranks)
+        width--;
+    size_t cores = 0;
+    for (size_t rank = 0; rank < request->ranks; rank++) {
+        const struct domain *domain = &trial->plan.domains[rank];
+        const size_t own = request->widths ? request->widths[rank] : 0;
+        ck_assert_msg(touched(trial, HWLOC_OBJ_CORE, domain->cpus) == (own ? own : width),
+                      "rule 2: %s", trial->name);
+        ck_assert_msg(touched(trial, HWLOC_OBJ_CORE, domain->reserved) ==
+                          (own ? own : MAX(request->threads, 1)),
+                      "reservation: %s", trial->name);
+        cores += own ? own : width;
+    }
+    hwloc_bitmap_t idle = set_new();
+    hwloc_bitmap_andnot(idle, trial->share, used);
+    ck_assert_msg(touched(trial, HWLOC_OBJ_CORE, used) == cores &&
+                      touched(trial, HWLOC_OBJ_CORE, idle) ==
+                          touched(trial, HWLOC_OBJ_CORE, trial->share) - cores,
+                  "rule 2, whole cores: %s", trial->name);
+    if (!request->widths)
+        check_borders_and_spread(trial, width);
+}
+
+static void check_rules(const struct trial *trial)
+{
+    const struct request *request = &trial->request;
+    const size_t cpus = set_size(trial->share);
+    size_t *load = arena_alloc(1024, sizeof *load);
+    hwloc_bitmap_t used = set_new();
+    for (size_t rank = 0; rank < request->ranks; rank++) {
+        hwloc_const_bitmap_t domain = trial->plan.domains[rank].cpus;
+        ck_assert_msg(!hwloc_bitmap_iszero(domain) && hwloc_bitmap_isincluded(domain, trial->share),
+                      "rule 1: %s", trial->name);
+        ck_assert_msg(request->widths || request_cores(request) > cpus ||
+                          set_size(domain) >= request->threads,
+                      "rule 7, starved: %s", trial->name);
+        hwloc_bitmap_or(used, used, domain);
+        for (int cpu = -1; (cpu = hwloc_bitmap_next(domain, cpu)) >= 0;)
+            load[cpu]++;
+    }
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(trial->share, cpu)) >= 0;)
+        ck_assert_msg(load[cpu] >= request->ranks / cpus &&
+                          load[cpu] <= howmany(request->ranks, cpus),
+                      "rule 7, piled up: %s", trial->name);
+
+    const size_t cores = touched(trial, HWLOC_OBJ_CORE, trial->share);
+    const bool crowded = request_cores(request) > cores;
+    ck_assert_msg((trial->plan.crowding != CROWDING_NONE) == crowded, "warning: %s", trial->name);
+    if (crowded)
+        ck_assert_msg(touched(trial, HWLOC_OBJ_CORE, used) == cores, "rule 7: %s", trial->name);
+    else
+        check_whole_cores(trial, used);
+}
+
+/* SEED=N tries other cpusets. */
+START_TEST(random_cpusets)
+{
+    size_t first_seed = 1;
+    parse_number(getenv("SEED"), UINT32_MAX, &first_seed);
+    unsigned seed = (unsigned)first_seed + (unsigned)_i;
+    const struct machine *machine = machine_load(machines[_i], false);
+    for (size_t round = 0; round < 1000; round++) {
+        struct trial trial = {.topology = machine->topology, .share = set_new()};
+        const size_t all = set_size(machine->cpus);
+        for (size_t picks = 1 + random_below(&seed, 2 * all); picks > 0; picks--)
+            hwloc_bitmap_set(trial.share, (unsigned)random_below(&seed, all));
+        const size_t cores = touched(&trial, HWLOC_OBJ_CORE, trial.share);
+        const size_t ranks = 1 + random_below(&seed, round % 4 ? cores : all + 3);
+        trial.request = (struct request){ranks, random_below(&seed, cores / ranks + 2), NULL, NULL};
+
+        struct numbers widths = {arena_alloc(ranks, sizeof *widths.at), 0};
+        while (round % 5 == 0 && widths.count < ranks)
+            widths.at[widths.count++] = 1 + random_below(&seed, 2 * cores / ranks + 1);
+        trial.request.widths = widths.count ? widths.at : NULL;
+        trial.name =
+            format("'%s' --cpus %s -n %zu -t %zu -c %s", machines[_i], set_format(trial.share),
+                   ranks, trial.request.threads, numbers_format(widths));
+        trial.plan = plan_make(machine, trial.share, &trial.request);
+        check_rules(&trial);
+    }
+}
+END_TEST
+
+/* Field case 13 and rule 6: 8 fast two-thread cores, then 8 that are slower by some margin. */
+static const struct {
+    const char *info, *fast, *slow;
+    size_t ranks;
+    const char *used; /* NULL for all */
+} hybrids[] = {
+    {"LinuxCapacity", "1024", "600", 8, "0-15"},    {"FrequencyMaxMHz", "5000", "3900", 8, "0-15"},
+    {"FrequencyMaxMHz", "5000", "3900", 2, "0-15"}, {"FrequencyMaxMHz", "5000", "3900", 16, NULL},
+    {"FrequencyMaxMHz", "5000", "4000", 8, NULL},
+};
+
+START_TEST(slow_cores_stay_idle)
+{
+    hwloc_topology_t topology = machine_load("pack:1 core:16 pu:2", false)->topology;
+    struct hwloc_info_s speed = {format("%s", hybrids[_i].info), format("%s", hybrids[_i].fast)};
+    hwloc_cpukinds_register(topology, set_parse("0-15", NULL), -1, 1, &speed, 0);
+    speed.value = format("%s", hybrids[_i].slow);
+    hwloc_cpukinds_register(topology, set_parse("16-31", NULL), -1, 1, &speed, 0);
+    const char *path = format("%s/hybrid.xml", scratch_directory());
+    ck_assert_int_eq(hwloc_topology_export_xml(topology, path, 0), 0);
+
+    hwloc_const_bitmap_t share = set_parse("0-16,18,20,22,24,26,28,30", NULL);
+    const struct plan plan =
+        plan_make(machine_load(path, false), share, &(struct request){.ranks = hybrids[_i].ranks});
+    hwloc_bitmap_t used = set_new();
+    for (size_t rank = 0; rank < plan.ranks; rank++)
+        hwloc_bitmap_or(used, used, plan.domains[rank].cpus);
+    ck_assert_str_eq(set_format(used), hybrids[_i].used ? hybrids[_i].used : set_format(share));
+}
+END_TEST
+
+void add_plan_tests(TCase *tests)
+{
+    ADD_TABLE(tests, known_cases, known);
+    ADD_TABLE(tests, random_cpusets, machines);
+    ADD_TABLE(tests, slow_cores_stay_idle, hybrids);
+}
