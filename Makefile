@@ -43,3 +43,6 @@ $(BUILD)/run-tests: $(TEST_OBJECTS) $(OBJECTS)
 check: all $(BUILD)/run-tests
 	$(BUILD)/run-tests
 	$(BUILD)/run-tests tests/cli/*.t
+
+check-cluster: all $(BUILD)/run-tests
+	tests/cluster/run $(BUILD) tests/cluster/*.t

@@ -23,6 +23,9 @@ static struct rank read_numbers(struct words environment)
                      &rank.local_count);
     if (rank.local >= rank.local_count)
         rank.local_count = 0;
+    /* Under --map-by socket, Open MPI's local ranks take turns between the sockets. */
+    if (rank_is_open_mpis(&rank) && rank.local_count == rank.size && rank.global < rank.size)
+        rank.local = rank.global;
     return rank;
 }
 

@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# For transcripts that run in the emulated node. Its CPUs 0-7 are socket 0 and 8-15 socket 1;
+# 2k and 2k+1 share a core.
+unset PBSPIN_RECORD_DIR
+export WHERE=$ROOT/tests/bin/where REMOTE_SHELL=pbs_tmrsh
+
+tidy() {
+    sed -E -e "s|$BUILD|BUILD|g; s|$PWD|.|g; s/[0-9]+\.node1/JOB/g"
+}
+
+# What a site's module file would set: paths, transports and the remote shell, but no binding.
+# RUN is then the launcher, and PROBE an MPI program that prints what `where` does.
+load_mpi() {
+    local prefix=$MPI_LAB/$1
+    export PATH=$prefix/bin:$PATH FI_PROVIDER=tcp RUN=$prefix/bin/mpirun PROBE=$BUILD/probes/$1
+    case $1 in
+    ompi4) RUN=mpirun.openmpi ;;&
+    mpich4) RUN=mpirun.mpich ;;&
+    impi*)
+        export I_MPI_ROOT=$prefix LD_LIBRARY_PATH=$prefix/lib FI_PROVIDER_PATH=$prefix/lib
+        [[ $REMOTE_SHELL != ssh ]] || export I_MPI_HYDRA_BOOTSTRAP=ssh
+        ;;
+    ompi*)
+        # These builds lack PBS support, so they are given the node file.
+        RUN+=" --allow-run-as-root --hostfile $PBS_NODEFILE"
+        export OMPI_MCA_pml=ob1 OMPI_MCA_osc=^ucx OMPI_MCA_plm_rsh_agent=$REMOTE_SHELL
+        export PRTE_MCA_plm_ssh_agent=$REMOTE_SHELL
+        ;;
+    *) export UCX_TLS=self,sm,tcp HYDRA_LAUNCHER=rsh HYDRA_LAUNCHER_EXEC=${PBS_NODEFILE%/*}/bin/$REMOTE_SHELL ;;
+    esac
+}
+export -f load_mpi await status_of
+
+# job 'CPUS:SLOTS ...' SCRIPT: runs a job script, with each host given as simjob takes it.
+job() {
+    # shellcheck disable=SC2086
+    "$ROOT/tests/cluster/simjob" $1 -- timeout -k 5 200 bash -c "$2" 2>&1
+}
+
+# Leaves in MPIS only the releases that match a regular expression.
+only() {
+    MPIS=$(tr ' ' '\n' <<<"$MPIS" | grep -E "$1") || skip "needs an MPI that matches $1"
+}
+
+# The same job under each of MPIS. Prints the sorted output once, and any that differs from it.
+each_mpi() {
+    local mpi output first
+    for mpi in $MPIS; do
+        output=$(job "$1" "load_mpi $mpi; $2" | sort)
+        [[ -v first && $output != "$first" ]] && echo "but under $mpi:"
+        [[ -v first && $output == "$first" ]] || echo "$output"
+        first=${first-$output}
+    done
+}
