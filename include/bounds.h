@@ -10,6 +10,7 @@ enum {
     MAX_TOPOLOGY_BYTES = 64 << 20,
     MAX_HOST_FILE_BYTES = 1 << 30,
     MAX_HOST_LINE_BYTES = 4096,
+    MAX_GPU_FILE_BYTES = 4 << 20,
     /* Linux takes 128 KiB for one variable or argument. */
     MAX_VARIABLE_BYTES = 100000,
 };

@@ -19,6 +19,7 @@ struct placement {
     size_t *threads;  /* by rank; 0 when unknown */
     size_t lowered;   /* PBS's thread count after lowering, or 0 if it stands */
     bool lowered_unevenly;
+    struct gpu *gpus; /* by rank, or NULL */
     struct words warnings;
 };
 

@@ -1,14 +1,13 @@
 /* The share: the CPUs of this host that a launch may use. */
 #pragma once
 
-#include "machine.h"
-#include "options.h"
-#include "rank.h"
+#include "gpu.h"
 
 struct share {
     hwloc_bitmap_t held; /* the job's CPUs; NULL if they can't be known, and `source` says why */
     hwloc_bitmap_t cpus; /* those that --cpus and --exclude leave */
     hwloc_bitmap_t mems; /* cpuset.mems, or NULL */
+    struct gpus gpus;    /* only with --gpus */
     const char *source;
     const char *group; /* the job's level of the cgroup path, or NULL */
     bool masked;       /* an affinity mask decides `held`, or narrows it */
@@ -25,6 +24,10 @@ struct share share_of_whole(const struct machine *machine);
 
 /* Applies --cpus and --exclude. If they leave nothing, keeps all and returns a message. */
 const char *share_narrow(struct share *share, const struct options *options);
+
+/* With --gpus, fills in `gpus`. `rank` is NULL on the first host. */
+void share_add_gpus(struct share *share, const char *job, const struct machine *machine,
+                    const struct options *options, const struct rank *rank);
 
 /* Whether a contested share may be pinned all the same. Warns if not. `machine` may be NULL. */
 bool share_may_be_pinned(const struct share *share, const struct options *options,

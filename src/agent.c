@@ -93,7 +93,7 @@ static struct placement place(struct agent *agent, struct busy busy)
         return (struct placement){0};
     }
     const char *problem = share_narrow(&share, options);
-    const struct machine *machine = machine_load(NULL, false);
+    const struct machine *machine = machine_load(NULL, options->gpus);
     if (!machine || !hwloc_bitmap_intersects(machine->cpus, share.cpus)) {
         warn("%s: not pinning: hwloc does not find the CPUs %s", host_name(),
              set_format(share.cpus));
@@ -103,6 +103,7 @@ static struct placement place(struct agent *agent, struct busy busy)
         return (struct placement){0};
     if (problem)
         warn("%s: %s, so all of them are used", host_name(), problem);
+    share_add_gpus(&share, agent->job, machine, options, &agent->rank);
     const struct placement placement = placement_make(machine, &share, options, &agent->wish, busy);
     placement_tell(&placement, options);
     return placement;
@@ -166,6 +167,7 @@ static bool occupy(struct agent *agent, const struct slot *slot)
                   format("%s: cannot set a memory policy on the NUMA nodes %s: %s; drop --mem",
                          host_name(), slot->mems, strerror(errno)));
     set_threads(agent, slot, set_size(cpus));
+    gpu_select(&agent->changes, slot->gpu);
     return true;
 }
 

@@ -28,6 +28,7 @@ static void add_summary(struct text *page, const struct launch *launch)
     const bool narrowed = !hwloc_bitmap_isequal(share->cpus, share->held);
     const struct mpi *mpi = launch->launcher.mpi;
     const char *topology = launch->options->topology;
+    const char *memory = memory_policy_name(launch->options->memory);
     const char *const lines[][2] = {
         {"Host   ", topology ? topology : host_name()},
         {"CPUs   ", format("%s (%s), from %s%s", set_format(share->cpus),
@@ -35,16 +36,20 @@ static void add_summary(struct text *page, const struct launch *launch)
                            share->source, narrowed ? ", narrowed by --cpus or --exclude" : "")},
         {"MPI    ", mpi ? mpi->name : "any"},
         {"Route  ", format("%s: %s", route_name(launch->route), meanings[launch->route])},
+        {"Memory ", memory ? format("%s, on each rank's NUMA nodes", memory) : NULL},
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++)
-        page_add_wrapped(page, lines[i][0], strlen(lines[i][0]), lines[i][1]);
+        if (lines[i][1])
+            page_add_wrapped(page, lines[i][0], strlen(lines[i][0]), lines[i][1]);
 }
 
 static void add_ranks(struct text *page, const struct launch *launch)
 {
     const struct placement *placement = &launch->placement;
     const size_t count = placement->plan.ranks;
-    struct words cells = words_split("rank NUMA threads CPUs", " ");
+
+    struct words cells =
+        words_split(placement->gpus ? "rank NUMA threads GPU CPUs" : "rank NUMA threads CPUs", " ");
     const size_t width = cells.count;
     struct pictured_rank *ranks = arena_alloc(count, sizeof *ranks);
     for (size_t rank = 0; rank < count; rank++) {
@@ -53,6 +58,8 @@ static void add_ranks(struct text *page, const struct launch *launch)
         words_add(&cells, format("%zu", rank));
         words_add(&cells, strlen(mems) > 16 ? format("%.13s...", mems) : mems);
         words_add(&cells, placement->threads[rank] ? format("%zu", placement->threads[rank]) : "-");
+        if (placement->gpus)
+            words_add(&cells, format("%.20s", printable(placement->gpus[rank].address)));
         words_add(&cells, set_format(domain->cpus));
         ranks[rank] = (struct pictured_rank){rank, domain->cpus};
     }
@@ -112,28 +119,39 @@ void dry_run_print(const struct launch *launch)
     print_output(page);
 }
 
+static const char *changes_as_json(const struct changes *changes)
+{
+    struct words members = {0};
+    for (size_t i = 0; i < changes->count; i++) {
+        words_add(&members, changes->at[i].name);
+        words_add(&members, json_string(changes->at[i].value));
+    }
+    return json_object(members.at);
+}
+
 static const char *ranks_as_json(const struct placement *placement)
 {
     struct words ranks = {0};
     for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
         const struct domain *domain = &placement->plan.domains[rank];
         const size_t threads = placement->threads[rank];
-        words_add(&ranks, JSON_OBJECT("rank", json_number(rank),                          //
-                                      "cpus", json_string(set_format(domain->cpus)),      //
-                                      "mems", json_string(set_format(domain->mems)),      //
-                                      "threads", threads ? json_number(threads) : "null", //
-                                      "gpus", "[]"));
+        const struct gpu *gpu = placement->gpus ? &placement->gpus[rank] : NULL;
+        struct changes selection = {0};
+        gpu_select(&selection, gpu ? gpu->settings : NULL);
+        words_add(&ranks,
+                  JSON_OBJECT("rank", json_number(rank),                                    //
+                              "cpus", json_string(set_format(domain->cpus)),                //
+                              "mems", json_string(set_format(domain->mems)),                //
+                              "threads", threads ? json_number(threads) : "null",           //
+                              "gpus", format("[%s]", gpu ? json_string(gpu->address) : ""), //
+                              "env", changes_as_json(&selection)));
     }
     return json_array(ranks);
 }
 
 void dry_run_print_json(const struct launch *launch, struct words warnings)
 {
-    struct words variables = {0};
-    for (size_t i = 0; i < launch->changes.count; i++) {
-        words_add(&variables, launch->changes.at[i].name);
-        words_add(&variables, json_string(launch->changes.at[i].value));
-    }
+
     struct words command = {0};
     for (char **word = launch->options->command; *word; word++)
         words_add(&command, *word);
@@ -142,10 +160,11 @@ void dry_run_print_json(const struct launch *launch, struct words warnings)
                                    "cpus", json_string(set_format(launch->share.cpus)), //
                                    "source", json_string(launch->share.source),         //
                                    "ranks", ranks_as_json(&launch->placement));
-    json_print(JSON_OBJECT("mpi", json_string(mpi ? mpi->name : NULL),      //
-                           "route", json_string(route_name(launch->route)), //
-                           "hosts", format("[%s]", host),                   //
-                           "env", json_object(variables.at),                //
-                           "command", json_strings(command),                //
+    json_print(JSON_OBJECT("mpi", json_string(mpi ? mpi->name : NULL),                      //
+                           "route", json_string(route_name(launch->route)),                 //
+                           "hosts", format("[%s]", host),                                   //
+                           "env", changes_as_json(&launch->changes),                        //
+                           "mem", json_string(memory_policy_name(launch->options->memory)), //
+                           "command", json_strings(command),                                //
                            "warnings", json_strings(warnings)));
 }

@@ -25,7 +25,7 @@ static void find_share(struct launch *launch)
 {
     const struct options *options = launch->options;
     if (options->mode == MODE_DRY_RUN) {
-        launch->machine = machine_load(options->topology, false);
+        launch->machine = machine_load(options->topology, options->gpus);
         if (!launch->machine)
             die("hwloc cannot discover this host");
     }
@@ -34,6 +34,8 @@ static void find_share(struct launch *launch)
     const char *problem = share_narrow(&launch->share, options);
     if (problem)
         die("%s", problem);
+    if (launch->machine)
+        share_add_gpus(&launch->share, launch->job, launch->machine, options, NULL);
 }
 
 /* The agent route needs no topology on the first host, and discovery is most of pbspin's time. */
@@ -69,7 +71,7 @@ static bool variables_may_do(const struct launch *launch, const struct layout *l
     /* Where variables are filtered out, only an agent can deliver the thread count. */
     return mpi && mpi->export_plan && layout->here_alone && layout->counted && !line->clashes &&
            !(line->blocks_preload && mpi->hook) && launch->options->memory == MEMORY_DEFAULT &&
-           !needs_agent(line);
+           !launch->options->gpus && !needs_agent(line);
 }
 
 static bool export_plan(struct launch *launch, const struct layout *layout)

@@ -36,6 +36,8 @@ static struct options agents_options(const struct launch *launch, const struct w
     origin[ORIGIN_NCPUS] = wish->threads.from_pbs ? wish->threads.value : NULL;
     if (wish->segment_threads.count)
         origin[ORIGIN_SEGMENTS] = numbers_format(wish->segment_threads);
+    if (options.gpus)
+        gpus_tell_agents(&options);
     return options;
 }
 

@@ -20,6 +20,7 @@ enum long_only {
     OPTION_MPI,
     OPTION_BIND_THREADS,
     OPTION_MEM,
+    OPTION_GPUS,
     OPTION_STRICT,
     OPTION_EXECUTABLE,
 };
@@ -39,6 +40,7 @@ static const struct option known[] = {
     {"mpi", required_argument, NULL, OPTION_MPI},
     {"bind-threads", no_argument, NULL, OPTION_BIND_THREADS},
     {"mem", required_argument, NULL, OPTION_MEM},
+    {"gpus", no_argument, NULL, OPTION_GPUS},
     {"strict", no_argument, NULL, OPTION_STRICT},
     {"verbose", no_argument, NULL, 'v'},
     {"quiet", no_argument, NULL, 'q'},
@@ -54,13 +56,15 @@ static const struct option known[] = {
     {"from-threads", required_argument, NULL, OPTION_ORIGIN + ORIGIN_THREADS},
     {"from-ncpus", required_argument, NULL, OPTION_ORIGIN + ORIGIN_NCPUS},
     {"from-segments", required_argument, NULL, OPTION_ORIGIN + ORIGIN_SEGMENTS},
+    {"from-gpu-files", required_argument, NULL, OPTION_ORIGIN + ORIGIN_GPU_FILES},
+    {"from-gpu-lists", required_argument, NULL, OPTION_ORIGIN + ORIGIN_GPU_LISTS},
     {0},
 };
 
-static const char *const memory_names[] = {
-    [MEMORY_BIND] = "bind",
-    [MEMORY_INTERLEAVE] = "interleave",
-};
+const char *memory_policy_name(enum memory_policy policy)
+{
+    return policy == MEMORY_BIND ? "bind" : policy == MEMORY_INTERLEAVE ? "interleave" : NULL;
+}
 
 static const char *name_of(int code)
 {
@@ -153,8 +157,8 @@ static void take_option(struct options *options, int code)
         break;
     case OPTION_MEM:
         options->memory =
-            equal(optarg, memory_names[MEMORY_BIND]) ? MEMORY_BIND : MEMORY_INTERLEAVE;
-        if (!equal(optarg, memory_names[options->memory]))
+            equal(optarg, memory_policy_name(MEMORY_BIND)) ? MEMORY_BIND : MEMORY_INTERLEAVE;
+        if (!equal(optarg, memory_policy_name(options->memory)))
             reject(code, "expected bind or interleave");
         break;
     case OPTION_TOPOLOGY:
@@ -174,6 +178,9 @@ static void take_option(struct options *options, int code)
         break;
     case OPTION_BIND_THREADS:
         options->bind_threads = true;
+        break;
+    case OPTION_GPUS:
+        options->gpus = true;
         break;
     case OPTION_STRICT:
         options->strict = true;
@@ -308,9 +315,11 @@ struct words options_for_agent(const struct options *options)
     if (options->exclude)
         add_option(&words, OPTION_EXCLUDE, set_format(options->exclude));
     if (options->memory != MEMORY_DEFAULT)
-        add_option(&words, OPTION_MEM, memory_names[options->memory]);
+        add_option(&words, OPTION_MEM, memory_policy_name(options->memory));
     if (options->bind_threads)
         add_option(&words, OPTION_BIND_THREADS, NULL);
+    if (options->gpus)
+        add_option(&words, OPTION_GPUS, NULL);
     if (options->strict)
         add_option(&words, OPTION_STRICT, NULL);
     if (options->verbose || options->quiet)

@@ -144,7 +144,16 @@ struct placement placement_make(const struct machine *machine, const struct shar
                   format("%s: -c lists %zu widths for %zu ranks, so all get the same", host_name(),
                          options->widths.count, wish->ranks));
 
+    const struct gpus gpus = gpus_least_busy(share->gpus, busy.gpus, request.ranks);
+    request.gpus = gpus_by_node(gpus, machine, cpus);
     placement.plan = plan_make(machine, cpus, &request);
+    if (gpus.count > 0)
+        placement.gpus = gpus_assign(gpus, machine, &placement.plan);
+    else if (options->gpus)
+        words_add(&placement.warnings,
+                  format("%s: --gpus finds no GPU that the job holds here; ask the scheduler for "
+                         "some, and start the ranks through it, not ssh",
+                         host_name()));
     if (placement.plan.crowding != CROWDING_NONE)
         words_add(&placement.warnings,
                   crowding_warning(&placement.plan, request_cores(&request), cores, cpus));
@@ -166,7 +175,9 @@ void placement_tell(const struct placement *placement, const struct options *opt
         return;
     struct words domains = {0};
     for (size_t rank = 0; rank < placement->plan.ranks; rank++)
-        words_add(&domains, set_format(placement->plan.domains[rank].cpus));
+        words_add(&domains, format("%s%s%s", set_format(placement->plan.domains[rank].cpus),
+                                   placement->gpus ? " with GPU " : "",
+                                   placement->gpus ? placement->gpus[rank].address : ""));
     note("%s: ranks on CPUs %s", host_name(), words_join(domains, " | "));
 }
 
@@ -199,6 +210,7 @@ void placement_reserve(const struct placement *placement, struct record *record,
             slot.cpus = set_format(domain->cpus);
             slot.reserved = set_format(domain->reserved);
             slot.mems = set_format(domain->mems);
+            slot.gpu = placement->gpus ? placement->gpus[rank].settings : NULL;
             record_add(record, slot);
             left--;
         }

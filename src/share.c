@@ -112,6 +112,18 @@ const char *share_narrow(struct share *share, const struct options *options)
     return format("%s leaves none of the CPUs %s", culprit, set_format(share->held));
 }
 
+void share_add_gpus(struct share *share, const char *job, const struct machine *machine,
+                    const struct options *options, const struct rank *rank)
+{
+    if (!options->gpus)
+        return;
+    /* A mask narrows what one launch uses, not what the job holds. */
+    hwloc_const_bitmap_t held = share->group ? group_read(share->group, job).cpus : NULL;
+    const bool unshared =
+        !job || machine_count_cores(machine, held ? held : share->held) == machine->core_count;
+    share->gpus = gpus_granted(machine, options, rank, unshared);
+}
+
 bool share_may_be_pinned(const struct share *share, const struct options *options,
                          const struct machine *machine)
 {

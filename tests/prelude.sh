@@ -46,6 +46,11 @@ plan() {
     ask '[.mpi // "any", .route, .hosts[0].ranks[].cpus] | join(" ")' "$@"
 }
 
+# Prints each rank's CPUs and its GPU's PCI bus.
+gpus() {
+    ask '[.hosts[0].ranks[] | "\(.cpus)/\(.gpus[0][5:7] // "")"] | join(" ")' --gpus "$@"
+}
+
 status_of() {
     "$@"
     echo "status $?"
