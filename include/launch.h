@@ -11,6 +11,7 @@ struct launch {
     const char *job;
     struct launcher launcher;
     struct share share;
+    struct wish wish;
     const struct machine *machine; /* loaded only if needed; always for a dry run */
     struct placement placement;    /* has ranks on the variables route, and in a dry run */
     enum route route;
@@ -25,4 +26,7 @@ struct launch launch_prepare(const struct options *options);
  * The agent route, in launch_agents.c: switches the MPI's binding off and exports the hooks. With
  * ROUTE_NONE, or if that is what the route turns into, the ranks are left unbound.
  */
-void launch_leave_to_agents(struct launch *launch, const struct wish *wish);
+void launch_leave_to_agents(struct launch *launch);
+
+/* The launch's options, with what only this host knows. */
+struct options launch_agents_options(const struct launch *launch);

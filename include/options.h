@@ -4,7 +4,7 @@
 #include "set.h"
 #include "text.h"
 
-enum mode { MODE_LAUNCH, MODE_ENV, MODE_DRY_RUN, MODE_RANK };
+enum mode { MODE_LAUNCH, MODE_ENV, MODE_DRY_RUN, MODE_RANK, MODE_CHECK, MODE_PROBE, MODE_VERIFY };
 enum shell { SHELL_SH, SHELL_CSH };
 enum memory_policy { MEMORY_DEFAULT, MEMORY_BIND, MEMORY_INTERLEAVE };
 

@@ -15,5 +15,9 @@ bool program_is_static(const char *path);
 /* Whether it may start more ranks through MPI_Comm_spawn. */
 bool program_may_spawn(const char *path);
 
+/* Runs a command with no input, and returns what it printed on both streams. `status` is the
+ * shell's. */
+char *program_output(const char *const *command, int *status);
+
 /* Runs `file` with `argv`, or exits as env(1) does. */
 _Noreturn void program_exec(const char *file, char **argv);

@@ -15,5 +15,8 @@ struct rank {
     struct words daemon_environment;
 };
 
+/* NULL for a process that is no rank. */
+const struct rank_variables *rank_variables_in(struct words environment);
+
 struct rank rank_identify(pid_t pid, struct words environment);
 bool rank_is_open_mpis(const struct rank *rank);

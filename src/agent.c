@@ -200,6 +200,16 @@ static bool bind_rank(struct agent *agent)
     return bound;
 }
 
+const char *agent_find_program(const char *name, const struct rank *rank)
+{
+    if (!rank_is_open_mpis(rank))
+        return program_find(name, NULL);
+    const char *first = getenv("OMPI_exec_path");
+    const char *file = first ? program_find(name, first) : NULL;
+    file = file ? file : program_find(name, NULL);
+    return file ? file : program_find(name, ".");
+}
+
 /* Starts the program as its launcher would have, or as the kernel did before the preload fired. */
 static _Noreturn void exec_program(const struct options *options, const struct rank *rank)
 {
@@ -210,10 +220,7 @@ static _Noreturn void exec_program(const struct options *options, const struct r
         for (char **word = command + 1; *word && command == options->command; word++)
             command = equal(*word, file) ? word : command;
     } else if (!file && rank_is_open_mpis(rank)) {
-        const char *first = getenv("OMPI_exec_path");
-        file = first ? program_find(command[0], first) : NULL;
-        file = file ? file : program_find(command[0], NULL);
-        file = file ? file : program_find(command[0], ".");
+        file = agent_find_program(command[0], rank);
     }
     if (file && !strchr(file, '/'))
         file = format("./%s", file);

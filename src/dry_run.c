@@ -63,16 +63,12 @@ static void add_ranks(struct text *page, const struct launch *launch)
         words_add(&cells, set_format(domain->cpus));
         ranks[rank] = (struct pictured_rank){rank, domain->cpus};
     }
-    if (count > 0) {
-        text_add(page, "\n");
-        page_add_table(page, cells, width);
-    }
-    text_add(page, "\n");
+
     /* On another machine, --cpus stands for the job's cpuset. */
     const struct share *share = &launch->share;
     hwloc_const_bitmap_t cpus = launch->options->topology ? launch->options->cpus : NULL;
-    page_add_picture(page, launch->machine, cpus ? set_common(share->held, cpus) : share->held,
-                     ranks, count);
+    page_add_ranks(page, cells, width, launch->machine,
+                   cpus ? set_common(share->held, cpus) : share->held, ranks);
 }
 
 static void add_changes(struct text *page, const struct changes *changes)

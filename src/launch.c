@@ -141,14 +141,15 @@ struct launch launch_prepare(const struct options *options)
     struct launch launch = {.options = options, .job = job_id()};
     start_clean(&launch);
     stand_in_resolve(options->command);
-    if (options->unset || (options->off && options->mode != MODE_DRY_RUN))
+    const bool reports = options->mode == MODE_DRY_RUN || options->mode == MODE_CHECK;
+    if (options->unset || (options->off && !reports))
         return launch;
+    launch.launcher = launcher_identify(options->command, options->mpi);
     find_share(&launch);
     if (options->off)
         return launch;
-
-    launch.launcher = launcher_identify(options->command, options->mpi);
     const struct layout layout = layout_of(&launch.launcher, options);
+    launch.wish = layout.wish;
     const char *users_binding = launch.launcher.line.binds;
     if (users_binding)
         warn("standing aside, as '%s' binds the ranks; drop it to let pbspin place them",
@@ -160,6 +161,6 @@ struct launch launch_prepare(const struct options *options)
     if (users_binding || launch.route == ROUTE_VARIABLES)
         undo_remember(&launch.changes);
     else
-        launch_leave_to_agents(&launch, &layout.wish);
+        launch_leave_to_agents(&launch);
     return launch;
 }

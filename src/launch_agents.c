@@ -22,8 +22,9 @@ static bool meets_unseen_line(const struct launch *launch)
            launch->options->mode == MODE_ENV;
 }
 
-static struct options agents_options(const struct launch *launch, const struct wish *wish)
+struct options launch_agents_options(const struct launch *launch)
 {
+    const struct wish *wish = &launch->wish;
     struct options options = *launch->options;
     const char **origin = options.origin;
     origin[ORIGIN_HOST] = host_name();
@@ -36,6 +37,9 @@ static struct options agents_options(const struct launch *launch, const struct w
     origin[ORIGIN_NCPUS] = wish->threads.from_pbs ? wish->threads.value : NULL;
     if (wish->segment_threads.count)
         origin[ORIGIN_SEGMENTS] = numbers_format(wish->segment_threads);
+    /* A rehearsal must get to the end, and hear everything. */
+    if (options.mode == MODE_CHECK)
+        options.strict = options.quiet = options.verbose = false;
     if (options.gpus)
         gpus_tell_agents(&options);
     return options;
@@ -120,10 +124,10 @@ static void add_hooks(struct launch *launch, const char *agent, const char *libr
              launch->unreachable);
 }
 
-void launch_leave_to_agents(struct launch *launch, const struct wish *wish)
+void launch_leave_to_agents(struct launch *launch)
 {
     const struct installation installation = installation_find();
-    const struct options options = agents_options(launch, wish);
+    const struct options options = launch_agents_options(launch);
     const char *agent = installation.problem ? "" : hooks_agent(&installation, &options);
     const char *problem = strlen(agent) > MAX_VARIABLE_BYTES
                               ? "its options are too long for a hook; shorten the lists"

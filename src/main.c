@@ -5,7 +5,10 @@
 #include "arena.h"
 #include "dry_run.h"
 #include "message.h"
+#include "probe.h"
 #include "program.h"
+#include "rehearsal.h"
+#include "verify.h"
 
 static void print_shell_code(const struct launch *launch, bool raise_locked_memory)
 {
@@ -26,11 +29,18 @@ int main(int argc, char **argv)
     struct options options = options_parse(argv);
     if (options.mode == MODE_RANK)
         agent_run(&options);
+    if (options.mode == MODE_PROBE)
+        return probe_report(&options);
+    if (options.mode == MODE_VERIFY)
+        return verify(&options);
 
     const struct launch launch = launch_prepare(&options);
     const struct words warnings = messages_pending();
-    messages_flush(options.quiet, options.strict);
     const bool raised = !options.off && !options.unset && affinity_raise_locked_memory();
+    if (options.mode == MODE_CHECK)
+        return rehearse(&launch, warnings);
+
+    messages_flush(options.quiet, options.strict);
 
     if (options.mode == MODE_LAUNCH) {
         changes_apply(&launch.changes);

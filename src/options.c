@@ -29,6 +29,9 @@ static const struct option known[] = {
     {"env", optional_argument, NULL, OPTION_MODE + MODE_ENV},
     {"dry-run", no_argument, NULL, OPTION_MODE + MODE_DRY_RUN},
     {"rank", no_argument, NULL, OPTION_MODE + MODE_RANK},
+    {"check", no_argument, NULL, OPTION_MODE + MODE_CHECK},
+    {"probe", no_argument, NULL, OPTION_MODE + MODE_PROBE},
+    {"verify", no_argument, NULL, OPTION_MODE + MODE_VERIFY},
     {"unset", no_argument, NULL, OPTION_UNSET},
     {"json", no_argument, NULL, OPTION_JSON},
     {"ranks", required_argument, NULL, 'n'},
@@ -266,14 +269,17 @@ static void take_hooks_options(struct options *options, enum mode mode)
 static void check_usage(const struct options *options)
 {
     const enum mode mode = options->mode;
-    if (!options->command[0] && mode != MODE_ENV && mode != MODE_DRY_RUN)
+    if (!options->command[0] && mode != MODE_ENV && mode != MODE_DRY_RUN && mode != MODE_VERIFY)
         die("no %s given; see 'pbspin --help'", mode == MODE_RANK ? "program" : "launcher");
     if (options->topology && mode != MODE_DRY_RUN)
         die("--topology plans for another machine, so it needs --dry-run");
     if (options->unset && mode != MODE_ENV)
         die("--unset needs --env");
-    if (options->json && mode != MODE_DRY_RUN)
-        die("--json needs --dry-run");
+    if (options->json && mode != MODE_DRY_RUN && mode != MODE_CHECK && mode != MODE_VERIFY)
+        die("--json needs --dry-run, --check or --verify");
+    if (mode == MODE_VERIFY && options->command[0] && options->command[1])
+        die("--verify takes one job, with the options before it; '%s' is too much",
+            options->command[1]);
 }
 
 struct options options_parse(char **argv)

@@ -28,7 +28,8 @@ void page_add_wrapped(struct text *page, const char *lead, size_t indent, const 
     } while (*body);
 }
 
-void page_add_table(struct text *page, struct words cells, size_t width)
+/* Long tables run in several columns. */
+static void add_table(struct text *page, struct words cells, size_t width)
 {
     enum { GAP = 4, SHORT_TABLE = 16 };
     size_t *sizes = arena_alloc(width, sizeof *sizes);
@@ -90,8 +91,8 @@ static const char **core_marks(const struct machine *machine, hwloc_const_bitmap
     return marks;
 }
 
-void page_add_picture(struct text *page, const struct machine *machine, hwloc_const_bitmap_t held,
-                      const struct pictured_rank *ranks, size_t count)
+static void add_picture(struct text *page, const struct machine *machine, hwloc_const_bitmap_t held,
+                        const struct pictured_rank *ranks, size_t count)
 {
     enum { LEAD = 22 };
     const char **marks = core_marks(machine, held, ranks, count);
@@ -120,4 +121,17 @@ void page_add_picture(struct text *page, const struct machine *machine, hwloc_co
     }
     text_add(page, "\nA mark a core: its rank, + several ranks, . idle, x not the job's%s\n",
              strays ? ",\n! a rank on a core that is not the job's" : "");
+}
+
+void page_add_ranks(struct text *page, struct words cells, size_t width,
+                    const struct machine *machine, hwloc_const_bitmap_t held,
+                    const struct pictured_rank *ranks)
+{
+    const size_t count = cells.count / width - 1;
+    if (count > 0) {
+        text_add(page, "\n");
+        add_table(page, cells, width);
+    }
+    text_add(page, "\n");
+    add_picture(page, machine, held, ranks, count);
 }

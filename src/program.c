@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "arena.h"
@@ -94,6 +95,28 @@ bool program_may_spawn(const char *path)
 {
     const bool is_interpreter = is_among(base_name(path), "python* julia R Rscript");
     return is_interpreter || ask_elf(path, imports_spawn);
+}
+
+char *program_output(const char *const *command, int *status)
+{
+    int ends[2];
+    /* An inherited SIG_IGN would throw the child's status away. */
+    signal(SIGCHLD, SIG_DFL);
+    const pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        die("cannot run %s: %s", command[0], strerror(errno));
+    if (child == 0) {
+        dup2(ends[1], STDOUT_FILENO);
+        dup2(ends[1], STDERR_FILENO);
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        program_exec(command[0], (char **)command);
+    }
+    close(ends[1]);
+    char *output = file_read_open(ends[0], 1 << 30).chars;
+    close(ends[0]);
+    waitpid(child, status, 0);
+    *status = WIFEXITED(*status) ? WEXITSTATUS(*status) : 128 + WTERMSIG(*status);
+    return output ? output : format("%s", "");
 }
 
 void program_exec(const char *file, char **argv)

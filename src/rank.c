@@ -2,7 +2,7 @@
 
 #include "bounds.h"
 
-static const struct rank_variables *variables_in(struct words environment)
+const struct rank_variables *rank_variables_in(struct words environment)
 {
     for (size_t row = 0; row < RANK_VARIABLE_ROWS; row++)
         if (environment_get(environment, rank_variables[row].marker))
@@ -12,7 +12,7 @@ static const struct rank_variables *variables_in(struct words environment)
 
 static struct rank read_numbers(struct words environment)
 {
-    const struct rank_variables *names = variables_in(environment);
+    const struct rank_variables *names = rank_variables_in(environment);
     struct rank rank = {.variables = names, .local = UNKNOWN_RANK, .global = UNKNOWN_RANK};
     if (!names)
         return rank;

@@ -44,6 +44,7 @@ int main(int argc, char **argv)
         add_plan_tests(units);
         add_input_tests(units);
         add_record_tests(units);
+        add_verdict_tests(units);
         suite_add_tcase(suite, units);
     }
 

@@ -10,6 +10,7 @@
 void add_plan_tests(TCase *tests);
 void add_input_tests(TCase *tests);
 void add_record_tests(TCase *tests);
+void add_verdict_tests(TCase *tests);
 
 /* Adds the cases of a transcript file; see transcript.c. */
 void add_transcript(Suite *suite, const char *path);

@@ -52,3 +52,22 @@ each_mpi() {
         first=${first-$output}
     done
 }
+
+# on HOST COMMAND: runs a command in that host's mount namespace, to plant a fault there.
+on() {
+    pbs_tmrsh "$1" "$2"
+}
+
+# Gives a host a stand-in RDMA device whose port is in this state.
+rdma() {
+    local port=/sys/class/infiniband/mlx5_0/ports/1
+    on "$1" "mount -t tmpfs tmpfs /sys/class; mkdir -p $port; echo '$2' >$port/state"
+}
+
+# Rehearses, and prints the status and each fault with its hosts.
+faults() {
+    pbspin --check --json "$@" >report
+    echo "status $?"
+    jq -r '.faults[] | "\(.kind) on \(.hosts | join(",")): \(.message)"' report
+}
+export -f on rdma faults

@@ -4,7 +4,7 @@ $ each_mpi 2-3,8-13:4 'OMP_NUM_THREADS=2 pbspin $RUN -n 2 $WHERE'
 1 node1 8-11 threads=2
 
 # Two hosts, colon segments, and options that reach both
-$ each_mpi '2-3,8-9:2 4-7,12-15:2' 'pbspin -t 1 --exclude 4-5 $RUN -n 1 $WHERE : -n 3 $PROBE'
+$ each_mpi '2-3,8-9:2 4-7,12-15:2' 'pbspin -t 1 --exclude 4-5 $RUN -n 1 $PROBE : -n 3 $PROBE'
 0 node1 2-3 threads=1
 1 node1 8-9 threads=1
 2 node2 6-7 threads=1
@@ -58,7 +58,7 @@ $ each_mpi '0-3:1 8-11:2' 'pbspin --cpus 2-3 $RUN -n 3 $WHERE'
 pbspin: node2: --cpus leaves none of the CPUs 8-11, so all of them are used
 
 # Hybrid cgroups, a child group, and no cgroup mounted
-$ source='pbspin --dry-run --json | jq -r ".hosts[0] | .cpus + \" from \" + .source"'
+$ source='pbspin --dry-run --json -n 1 | jq -r ".hosts[0] | .cpus + \" from \" + .source"'
 $ job 4-7:2 "mkdir /sys/fs/cgroup/unified; mount -t cgroup2 none /sys/fs/cgroup/unified; $source"
 $ job 4-7:2 'mount -o remount,bind,rw /sys/fs/cgroup/cpuset; cd /sys/fs/cgroup/cpuset/torque/$PBS_JOBID
 >     mkdir R0.t0; cd R0.t0; echo 6-7 >cpuset.cpus; echo 0 >cpuset.mems; echo $$ >tasks; '"$source"
