@@ -1,48 +1,133 @@
 VERSION = 0.1.0
+PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 LIBRARIES = hwloc libcgroup
-WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
-	-Wno-format-nonliteral
-BASE_FLAGS := -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNINGS) \
-	$(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
+WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+BASE_FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNINGS) \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
+
+SOURCES = $(filter-out src/main.c src/preload.c src/no_udev.c,$(wildcard src/*.c))
+OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
+TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wildcard tests/test_*.c))
 
 # DT_RPATH, unlike DT_RUNPATH, beats a vendor's LD_LIBRARY_PATH with another libhwloc in it.
-LINK = -Wl,--disable-new-dtags \
-	$(sort $(foreach library,$(LIBRARIES),-Wl,-rpath,$(shell $(PKG_CONFIG) --variable=libdir $(library)))) \
-	$(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+LIBRARY_DIRECTORIES = $(sort $(realpath $(foreach name,$(LIBRARIES),$(shell $(PKG_CONFIG) --variable=libdir $(name)))))
+SHARED_LINK = -Wl,--disable-new-dtags $(LIBRARY_DIRECTORIES:%=-Wl,-rpath,%) $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+STATIC_LINK = -static $(filter-out -ludev,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)))
 
-SOURCES = $(filter-out src/main.c src/preload.c,$(wildcard src/*.c))
-OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
+.PHONY: all install uninstall dist clean deps deps-dev demo check check-sanitized check-valgrind \
+	check-cluster check-builds lint fuzz bench FORCE
 
 all: $(BUILD)/pbspin $(BUILD)/libpbspin-preload.so
 
-$(BUILD)/%.o: %.c Makefile
+# Changes when the settings do, so that `make STATIC=1` after `make` builds anew.
+$(BUILD)/settings: FORCE
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
+	@echo "$(subst ",,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(STATIC))" >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
-$(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LINK) -o $@
-
-$(BUILD)/libpbspin-preload.so: src/preload.c include/hook.h Makefile
+$(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib -ffreestanding \
-		-fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
+	$(CC) $(BASE_FLAGS) $(if $(filter tests/%,$<),$(TEST_FLAGS)) $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
+
+$(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS) $(if $(filter 1,$(STATIC)),$(BUILD)/src/no_udev.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(if $(filter 1,$(STATIC)),$(STATIC_LINK),$(SHARED_LINK)) -o $@
+
+$(BUILD)/libpbspin-preload.so: src/preload.c include/hook.h Makefile $(BUILD)/settings
+	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
+		-ffreestanding -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
 
 -include $(wildcard $(BUILD)/*/*.d)
 
-TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wildcard tests/test_*.c))
-TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
-$(TEST_OBJECTS): BASE_FLAGS += $(TEST_FLAGS)
+# Installing
+
+ROOT = $(DESTDIR)$(PREFIX)
+# Each entry is MODE:SOURCE:PLACE.
+FILES = 755:$(BUILD)/pbspin:bin/pbspin \
+	644:$(BUILD)/libpbspin-preload.so:lib/pbspin/libpbspin-preload.so \
+	644:man/pbspin.1:share/man/man1/pbspin.1 \
+	644:man/pbspin.7:share/man/man7/pbspin.7 \
+	644:wrappers/completion.bash:share/bash-completion/completions/pbspin \
+	$(foreach name,pbspin.sh pbspin.csh modulefiles/pbspin,644:wrappers/$(name):share/pbspin/$(name)) \
+	$(foreach name,bin/mpirun bin/mpiexec examples/pbs.sh examples/torque.sh,755:wrappers/$(name):share/pbspin/$(name))
+EACH_FILE = for entry in $(FILES); do set -- $$(echo $$entry | tr : ' ');
+
+install: all
+	@$(EACH_FILE) install -v -D -m $$1 $$2 "$(ROOT)/$$3" || exit; done
+
+uninstall:
+	@$(EACH_FILE) rm -v -f "$(ROOT)/$$3" || exit; done
+	@for tree in "$(ROOT)/lib/pbspin" "$(ROOT)/share/pbspin"; do \
+		[ ! -d "$$tree" ] || find "$$tree" -type d -empty -delete; done
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/pbspin-$(VERSION).tar.gz --owner=0 --group=0 --transform 's,^,pbspin-$(VERSION)/,S' \
+		Makefile README.md CHANGELOG.md .clang-format .clang-tidy include man src tests wrappers
+
+clean:
+	rm -rf $(BUILD)
+
+deps deps-dev:
+	tests/install-packages $@
+
+ifneq ($(filter deps deps-dev,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+# Fedora and RHEL keep their MPIs out of PATH.
+demo: export PATH := $(PATH):/usr/lib64/openmpi/bin
+demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
+demo: export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1
+demo: all
+	mpicc tests/cluster/probe.c -o $(BUILD)/where
+	$(BUILD)/pbspin --dry-run mpirun -n 2 $(BUILD)/where
+	@printf '\nEach rank now prints its number, its host and its CPUs.\n'
+	$(BUILD)/pbspin mpirun -n 2 $(BUILD)/where
+
+# Testing
 
 $(BUILD)/run-tests: $(TEST_OBJECTS) $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LINK) $(shell $(PKG_CONFIG) --libs check) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(SHARED_LINK) $(shell $(PKG_CONFIG) --libs check) -o $@
 
 check: all $(BUILD)/run-tests
 	$(BUILD)/run-tests
 	$(BUILD)/run-tests tests/cli/*.t
 
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+check-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check
+
+check-valgrind: all $(BUILD)/run-tests
+	$(BUILD)/run-tests tests/slow/valgrind.t
+
+check-builds: all $(BUILD)/run-tests
+	$(BUILD)/run-tests tests/slow/builds.t
+
 check-cluster: all $(BUILD)/run-tests
 	tests/cluster/run $(BUILD) tests/cluster/*.t
+
+C_FILES = $(wildcard src/*.c tests/*.c tests/*/*.c)
+LINT_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I mpich)) -Werror
+lint:
+	clang-format --dry-run -Werror $(C_FILES) include/*.h tests/*.h
+	$(CC) $(LINT_FLAGS) -fopenmp -fsyntax-only $(C_FILES)
+	printf '%s\n' $(C_FILES) | xargs -P 2 -I @ clang-tidy --quiet @ -- $(LINT_FLAGS)
+	grep -rlE '^(#!.*sh|# shellcheck shell=)' $(wildcard .ci) tests wrappers --exclude='*.t' | xargs shellcheck -x
+	mandoc -Tlint -Wstyle man/*
+
+FUZZ_FLAGS ?= -max_total_time=60
+fuzz:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
+	tests/bin/gpu-box 'pack:2 numa:1 core:2 pu:1' 0:01:0302:10de:20b0:nvml0:GPU-a 1:81:0380:1002:7408 >$(BUILD)/fuzz/box.xml
+	cd $(BUILD)/fuzz && ./fuzzer -dict=$(CURDIR)/tests/fuzz.dict -max_len=2048 -close_fd_mask=3 $(FUZZ_FLAGS)
+
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz.o $(OBJECTS)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=exit $^ $(SHARED_LINK) -o $@
+
+bench: all
+	tests/bench/run $(BUILD)

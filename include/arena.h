@@ -14,5 +14,5 @@ __attribute__((returns_nonnull)) void *arena_grow(void *items, size_t count, siz
 /* Takes over an object that a library allocated, and returns it. NULL is fatal. */
 __attribute__((returns_nonnull)) void *arena_adopt(void *object, void (*release)(void *));
 
-/* Frees everything, for the sake of leak checkers. */
+/* Frees everything, for tests that run many cases. pbspin itself leaves that to the kernel. */
 void arena_release(void);

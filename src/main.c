@@ -2,7 +2,6 @@
  */
 #include "affinity.h"
 #include "agent.h"
-#include "arena.h"
 #include "dry_run.h"
 #include "message.h"
 #include "probe.h"
@@ -25,7 +24,7 @@ int main(int argc, char **argv)
 {
     if (argc < 1)
         return EXIT_PBSPIN;
-    atexit(arena_release);
+
     struct options options = options_parse(argv);
     if (options.mode == MODE_RANK)
         agent_run(&options);

@@ -71,6 +71,14 @@ fake_mpis() {
     ln -s mpiexec.hydra mvapich2/mpirun
 }
 
+# Installs pbspin in ./p, with MPICH's as the real mpirun.
+install_for_modules() {
+    make -s -C "$ROOT" -o all install BUILD="$BUILD" PREFIX="$PWD/p" >/dev/null
+    ln -s /usr/bin/mpirun.mpich mpirun
+    ln -s /usr/bin/hydra_pmi_proxy .
+    export MODULEPATH=$PWD/p/share/pbspin/modulefiles PATH=$PWD:$PATH
+}
+
 # Waits until `where --stay` has printed so many lines to a file.
 await() {
     for _ in {1..1200}; do

@@ -114,3 +114,14 @@ $ "$ROOT/wrappers/examples/pbs.sh" | sort
 1 B
 0 A
 1 B
+
+# Completion in bash
+$ . "$ROOT/wrappers/completion.bash"
+$ offer() { COMP_WORDS=(pbspin "$@") COMP_CWORD=$# COMPREPLY=(); _pbspin pbspin; echo "[${COMPREPLY[*]}]"; }
+$ offer --ver; offer -n 2 --mpi in; offer --env = c; offer --mem =; offer -n ''; offer mpirun --ver
+[--verbose --verify --version]
+[intel intel4]
+[csh]
+[bind interleave]
+[]
+[]

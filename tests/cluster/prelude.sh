@@ -21,8 +21,9 @@ load_mpi() {
         [[ $REMOTE_SHELL != ssh ]] || export I_MPI_HYDRA_BOOTSTRAP=ssh
         ;;
     ompi*)
-        # These builds lack PBS support, so they are given the node file.
-        RUN+=" --allow-run-as-root --hostfile $PBS_NODEFILE"
+        # These builds lack PBS support, and would take a host's single line for all its cores.
+        uniq -c "$PBS_NODEFILE" | awk '{ print $2 " slots=" $1 }' >"$PBS_NODEFILE.slots"
+        RUN+=" --allow-run-as-root --hostfile $PBS_NODEFILE.slots"
         export OMPI_MCA_pml=ob1 OMPI_MCA_osc=^ucx OMPI_MCA_plm_rsh_agent=$REMOTE_SHELL
         export PRTE_MCA_plm_ssh_agent=$REMOTE_SHELL
         ;;

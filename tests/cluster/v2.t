@@ -33,6 +33,6 @@ pbspin: node2: not pinning: this host runs batch jobs, but the launcher did not 
 $ source='pbspin -q --dry-run --json -n 1 | jq -r ".route + \": \" + .hosts[0].source"'
 $ enter='mount -o remount,bind,rw /sys/fs/cgroup; cd /sys/fs/cgroup/pbs_jobs.service/jobid/$PBS_JOBID'
 $ job 4-7:2 "$enter; mkdir 1; echo \$\$ >1/cgroup.procs; $source"
-$ job 4-7:2 "$enter; echo >cpuset.cpus; $source"
+$ job 4-7:2 "$enter; mkdir ../99999.node1; echo \$\$ >../99999.node1/cgroup.procs; PBS_JOBID=99999.node1; $source"
 agent: the cpuset /pbs_jobs.service/jobid/JOB/1
 none: the affinity mask; the job has no cpuset
