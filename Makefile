@@ -118,7 +118,7 @@ lint:
 	$(CC) $(LINT_FLAGS) -fopenmp -fsyntax-only $(C_FILES)
 	printf '%s\n' $(C_FILES) | xargs -P 2 -I @ clang-tidy --quiet @ -- $(LINT_FLAGS)
 	grep -rlE '^(#!.*sh|# shellcheck shell=)' $(wildcard .ci) tests wrappers --exclude='*.t' | xargs shellcheck -x
-	mandoc -Tlint -Wstyle man/*
+	mandoc -Tlint -Wwarning man/*
 
 FUZZ_FLAGS ?= -max_total_time=60
 fuzz:

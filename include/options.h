@@ -47,6 +47,9 @@ struct options {
 /* Reads PBSPIN_OPTIONS, the options of hooks in force, then argv. Wrong usage is fatal. */
 struct options options_parse(char **argv);
 
+/* qsub -V hands one job's hooks to the next. Drops what they say of any job but this one. */
+void options_forget_other_job(struct options *options, const char *job);
+
 /* The arguments, from "--rank" to "--", that give an agent these options. None holds a space. */
 struct words options_for_agent(const struct options *options);
 

@@ -15,9 +15,10 @@ struct wish {
 };
 
 struct placement {
-    struct plan plan; /* its `mems` are all within cpuset.mems */
-    size_t *threads;  /* by rank; 0 when unknown */
-    size_t lowered;   /* PBS's thread count after lowering, or 0 if it stands */
+    struct plan plan;     /* its `mems` are all within cpuset.mems */
+    hwloc_bitmap_t taken; /* the part of the share that other launches reserve */
+    size_t *threads;      /* by rank; 0 when unknown */
+    size_t lowered;       /* PBS's thread count after lowering, or 0 if it stands */
     bool lowered_unevenly;
     struct gpu *gpus; /* by rank, or NULL */
     struct words warnings;

@@ -24,5 +24,5 @@ struct threads threads_of_rank(const struct options *options, const struct rank 
 /* The count that a rank runs with in a domain of so many cores. */
 size_t threads_in_domain(struct threads threads, size_t cores);
 
-/* For --bind-threads. */
-void threads_bind(struct changes *changes);
+/* Drops inherited bindings that name CPUs. `bind` is --bind-threads. */
+void threads_set_binding(struct changes *changes, bool bind);

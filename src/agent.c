@@ -32,10 +32,7 @@ const char *agent_job(struct options *options)
         job = job_id();
     else if (copy && !equal(copy, "none"))
         job = copy;
-    /* qsub -V hands one job's hooks to the next. */
-    if (!equal(job, options->origin[ORIGIN_JOB]))
-        for (size_t field = ORIGIN_JOB; field < ORIGIN_COUNT; field++)
-            options->origin[field] = NULL;
+    options_forget_other_job(options, job);
     return job;
 }
 
@@ -118,8 +115,10 @@ static void plan_for_host(struct agent *agent)
                            .state = agent->wish.open_ended ? SLOT_OFFERED : SLOT_PLANNED};
     if (placement.plan.ranks && !(agent->options->strict && messages_hold_warning())) {
         placement_reserve(&placement, &agent->record, pattern);
-    } else {
-        for (; pattern.rank < agent->wish.ranks; pattern.rank++)
+    } else if (agent->rank.local_count || !agent->options->strict) {
+        /* Empty slots keep the neighbours from planning, and so from saying it all again. */
+        const size_t count = MIN(agent->wish.ranks, agent->wish.open_ended ? 512 : SIZE_MAX);
+        for (; pattern.rank < count; pattern.rank++)
             record_add(&agent->record, pattern);
         record_save(&agent->record);
     }
@@ -142,8 +141,7 @@ static void set_threads(struct agent *agent, const struct slot *slot, size_t cpu
     if (count)
         changes_set(&agent->changes, THREADS_VARIABLE,
                     count == threads.count ? threads.value : format("%zu", count));
-    if (agent->options->bind_threads)
-        threads_bind(&agent->changes);
+    threads_set_binding(&agent->changes, agent->options->bind_threads);
     /* The plan has warned of the counts that it knew of. */
     if (count > cpus && count != slot->threads)
         warn_once(agent, "threads", too_many_threads(slot->rank, count, cpus));

@@ -54,7 +54,7 @@ static void take_setting(struct cmdline *line, const struct use *use, const stru
         line->blocks_preload = use->typed;
     else if (is_among(name, syntax->hook))
         line->blocks_hook = use->typed;
-    else if (is_among(name, syntax->binding))
+    else if (is_among(name, syntax->binding) || equal(name, "GOMP_CPU_AFFINITY"))
         take_binding(line, use, value);
     else if (is_among(name, syntax->clashing))
         take_mapping(line, use, value);

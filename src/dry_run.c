@@ -17,6 +17,11 @@ const char *route_name(enum route route)
     return names[route];
 }
 
+static const char *taken_cpus(const struct launch *launch)
+{
+    return launch->placement.taken ? set_format(launch->placement.taken) : "";
+}
+
 static void add_summary(struct text *page, const struct launch *launch)
 {
     static const char *const meanings[] = {
@@ -34,6 +39,8 @@ static void add_summary(struct text *page, const struct launch *launch)
         {"CPUs   ", format("%s (%s), from %s%s", set_format(share->cpus),
                            plural(machine_count_cores(launch->machine, share->cpus), "core"),
                            share->source, narrowed ? ", narrowed by --cpus or --exclude" : "")},
+        {"Taken  ",
+         *taken_cpus(launch) ? format("%s, by your other launches", taken_cpus(launch)) : NULL},
         {"MPI    ", mpi ? mpi->name : "any"},
         {"Route  ", format("%s: %s", route_name(launch->route), meanings[launch->route])},
         {"Memory ", memory ? format("%s, on each rank's NUMA nodes", memory) : NULL},
@@ -155,6 +162,7 @@ void dry_run_print_json(const struct launch *launch, struct words warnings)
     const char *host = JSON_OBJECT("name", json_string(host_name()),                    //
                                    "cpus", json_string(set_format(launch->share.cpus)), //
                                    "source", json_string(launch->share.source),         //
+                                   "taken", json_string(taken_cpus(launch)),            //
                                    "ranks", ranks_as_json(&launch->placement));
     json_print(JSON_OBJECT("mpi", json_string(mpi ? mpi->name : NULL),                      //
                            "route", json_string(route_name(launch->route)),                 //

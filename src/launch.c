@@ -128,8 +128,8 @@ static void set_threads(struct launch *launch, struct threads threads)
 {
     if (launch->options->threads)
         changes_set(&launch->changes, THREADS_VARIABLE, format("%zu", launch->options->threads));
-    if (launch->options->bind_threads && launch->route != ROUTE_NONE)
-        threads_bind(&launch->changes);
+    if (launch->route != ROUTE_NONE)
+        threads_set_binding(&launch->changes, launch->options->bind_threads);
     if (!threads.count && threads.value && *threads.value)
         warn("ignoring " THREADS_VARIABLE
              "='%s': expected a count such as 4, or a list such as 4,2",

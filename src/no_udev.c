@@ -11,8 +11,7 @@ void *udev_new(void)
     return NULL;
 }
 
-#define NEVER_CALLED(name) void *name(void) __attribute__((alias("udev_new")))
-NEVER_CALLED(udev_unref);
-NEVER_CALLED(udev_device_unref);
-NEVER_CALLED(udev_device_get_property_value);
-NEVER_CALLED(udev_device_new_from_subsystem_sysname);
+void *udev_unref(void) __attribute__((alias("udev_new")));
+void *udev_device_unref(void) __attribute__((alias("udev_new")));
+void *udev_device_get_property_value(void) __attribute__((alias("udev_new")));
+void *udev_device_new_from_subsystem_sysname(void) __attribute__((alias("udev_new")));

@@ -6,6 +6,7 @@
 #include "arena.h"
 #include "bounds.h"
 #include "hook.h"
+#include "job.h"
 #include "message.h"
 #include "usage.h"
 
@@ -234,6 +235,9 @@ bool options_is_agent(char **command)
 static void take_arguments(struct options *options, char **argv)
 {
     options->command = take_options(options, argv, "");
+    if (options->mode == MODE_VERIFY && options->command[0] &&
+        *take_options(options, options->command, ""))
+        die("--verify takes one job");
     /* A hook can fire on an agent that the user wrote out. The two become one. */
     while (options->mode == MODE_RANK && options_is_agent(options->command)) {
         options->executable = NULL;
@@ -254,6 +258,16 @@ static void take_defaults(struct options *options)
         die("PBSPIN_OPTIONS may not hold --%s", name_of(OPTION_MODE + (int)options->mode));
 }
 
+void options_forget_other_job(struct options *options, const char *job)
+{
+    if (equal(job, options->origin[ORIGIN_JOB]))
+        return;
+    if (options->origin[ORIGIN_JOB])
+        options->cpus = NULL;
+    for (size_t field = ORIGIN_JOB; field < ORIGIN_COUNT; field++)
+        options->origin[field] = NULL;
+}
+
 /* What was given to `pbspin ./script` or --env also holds for a pbspin that starts further in. */
 static void take_hooks_options(struct options *options, enum mode mode)
 {
@@ -262,8 +276,10 @@ static void take_hooks_options(struct options *options, enum mode mode)
         return;
     take_options(options, (char **)hook.at, " in " AGENT_VARIABLE);
     options->mode = MODE_LAUNCH;
-    if (mode != MODE_RANK)
-        memset(options->origin, 0, sizeof options->origin);
+    if (mode == MODE_RANK)
+        return;
+    options_forget_other_job(options, job_id());
+    memset(options->origin, 0, sizeof options->origin);
 }
 
 static void check_usage(const struct options *options)
@@ -277,9 +293,6 @@ static void check_usage(const struct options *options)
         die("--unset needs --env");
     if (options->json && mode != MODE_DRY_RUN && mode != MODE_CHECK && mode != MODE_VERIFY)
         die("--json needs --dry-run, --check or --verify");
-    if (mode == MODE_VERIFY && options->command[0] && options->command[1])
-        die("--verify takes one job, with the options before it; '%s' is too much",
-            options->command[1]);
 }
 
 struct options options_parse(char **argv)

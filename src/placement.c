@@ -126,7 +126,7 @@ struct placement placement_make(const struct machine *machine, const struct shar
                                 const struct options *options, const struct wish *wish,
                                 struct busy busy)
 {
-    struct placement placement = {0};
+    struct placement placement = {.taken = set_common(share->cpus, busy.cpus)};
     hwloc_const_bitmap_t cpus = unreserved(machine, share, busy);
     size_t cores = machine_count_cores(machine, cpus);
     struct request request = request_for(options, wish, cores);

@@ -1,5 +1,6 @@
 #include "plan.h"
 
+#include <assert.h>
 #include <sys/param.h>
 
 #include "arena.h"
@@ -32,6 +33,7 @@ static struct pool gather(const struct machine *machine, hwloc_const_bitmap_t sh
 /* Rule 2. Ranks have helper threads, so a known thread count is only the least width. */
 static size_t common_width(const struct pool *pool, const struct request *request)
 {
+    assert(request->ranks > 0);
     size_t width = pool->count / request->ranks;
     if (request->threads == 0)
         return width;

@@ -30,7 +30,8 @@ void stand_in_resolve(char **command)
         return;
 
     /* A site's own mpirun may call the first one in PATH, which is the stand-in again. */
-    const char *tried = getenv(TRIED_VARIABLE) ? getenv(TRIED_VARIABLE) : "";
+    const char *tried = getenv(TRIED_VARIABLE);
+    tried = tried ? tried : "";
     const struct words directories = words_split(getenv("PATH"), ":");
     for (size_t i = 0; i <= directories.count; i++) {
         char *real =

@@ -52,10 +52,19 @@ size_t threads_in_domain(struct threads threads, size_t cores)
     return threads.from_pbs ? MIN(threads.count, cores) : threads.count;
 }
 
-void threads_bind(struct changes *changes)
+void threads_set_binding(struct changes *changes, bool bind)
 {
+    /* CPU numbers would send the threads of every rank to the same place. */
+    const char *places = getenv("OMP_PLACES");
+    const char *intels = getenv("KMP_AFFINITY");
+    changes_unset(changes, "GOMP_CPU_AFFINITY*");
+    if (places && strchr(places, '{'))
+        changes_set(changes, "OMP_PLACES", NULL);
+    if (intels && (bind || strstr(intels, "proclist")))
+        changes_set(changes, "KMP_AFFINITY", NULL);
+    if (!bind)
+        return;
     /* "close" keeps the threads on the first cores of a domain, which are the reserved ones. */
     changes_set(changes, "OMP_PLACES", "cores");
     changes_set(changes, "OMP_PROC_BIND", "close");
-    changes_unset(changes, "GOMP_CPU_AFFINITY* KMP_AFFINITY*");
 }

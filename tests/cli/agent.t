@@ -139,6 +139,13 @@ $ printenv OMPI_PBSPIN_JOBID
 0 AB
 8.server
 
+# Nor does it keep the old job's --cpus
+$ two_cores; job_on here here
+$ eval "$(pbspin --env --cpus "$B")"; export PBS_JOBID=8.server
+$ launch hydra 1 where; pbspin launch hydra 1 where
+0 AB
+0 AB
+
 # Options and thread counts reach the ranks
 $ two_cores
 $ pbspin -v -t 1 launch hydra 2 where 2>&1 | sort | xargs | sed "s/$A | $B/A | B/"

@@ -80,6 +80,6 @@ $ verdict "$A $B"; verdict "$A $A"
 [2,"shared-cores"]
 
 # --verify of a job that is not here
-$ status_of pbspin --verify 987654321.server
+$ status_of pbspin --verify 987654321.server --json
 pbspin: job 987654321.server has neither a cpuset nor a process of yours on HOST
 status 125

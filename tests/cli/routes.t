@@ -113,6 +113,12 @@ $ ask '[.env.OMP_PLACES, .env.OMP_PROC_BIND]' --mpi mpich -n 2 -t 4 --bind-threa
 [null,null]
 ["cores","close"]
 
+# An inherited thread binding loses if it names CPUs
+$ GOMP_CPU_AFFINITY=0-3 OMP_PLACES='{0},{1}' KMP_AFFINITY='proclist=[0],explicit' pbspin env | grep -cE '^(GOMP|OMP_|KMP)'
+$ OMP_PLACES=cores KMP_AFFINITY=compact pbspin env | grep -cE '^(OMP_|KMP)'
+0
+2
+
 # A Python rank that loads OpenMP keeps its domain (field case 10)
 $ needs python3; two_cores
 $ pbspin -t 2 launch hydra 1 python3 -c 'import ctypes, os; ctypes.CDLL("libgomp.so.1"); print(len(os.sched_getaffinity(0)))'

@@ -15,7 +15,7 @@ $ two_cores
 $ pbspin --dry-run --mpi mpich -n 2 >/dev/null; ls
 $ pbspin -c 1 launch hydra 1 where --stay >first & await 1 first
 $ pbspin launch mpd 1 where | cat first -
-$ pbspin --dry-run --json -n 1 | jq --arg B "$B" '.hosts[0].ranks[0].cpus == $B'
+$ pbspin --dry-run --json -n 1 | jq --arg A "$A" --arg B "$B" '.hosts[0] | .taken == $A and .ranks[0].cpus == $B'
 $ stat -c %a pbspin-*; touch done; wait
 0 A
 0 B
