@@ -7,7 +7,7 @@ PKG_CONFIG ?= pkg-config
 LIBRARIES = hwloc libcgroup
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 BASE_FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNINGS) \
-	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
 
 SOURCES = $(filter-out src/main.c src/preload.c src/no_udev.c,$(wildcard src/*.c))

@@ -154,7 +154,8 @@ struct census census_take(const char *job)
         const struct rank rank = rank_identify(one->pid, one->environment);
         const bool stray = !one->job && (owner == 0 || one->user == owner) &&
                            may_have_strayed_from(&rank, census.job);
-        if (stray || is_in_job(one, census.job))
+        /* One that has ended since has no parent to tell which rank it was part of. */
+        if (rank.top.state && (stray || is_in_job(one, census.job)))
             add_process(&census, &rank, one->pid);
     }
     if (census.count > 0)

@@ -11,6 +11,7 @@ $ for options in '' '-n 2' '--mpi intel' '--mpi intel -n 2' '--mpi openmpi -n 2'
 
 # Sourcing twice is like sourcing once, and --unset undoes it
 $ export I_MPI_PIN_DOMAIN='a b' LD_PRELOAD=libm.so.6 OMPI_MCA_orte_fork_agent='nice -n 1' OMP_NUM_THREADS=3
+$ export ASAN_OPTIONS=verify_asan_link_order=0
 $ snapshot() { env -u _ | sort >"$1"; }
 $ snapshot before
 $ eval "$(pbspin --env -t 2)"; snapshot once

@@ -39,11 +39,13 @@ $ only mpich4; each_mpi '0-7:2 8-15:2' 'pbspin -c 1,3 $RUN -n 4 $WHERE'
 
 # Memory policy, read back from the ranks, stays inside cpuset.mems (field case 12)
 $ echo 'echo $($WHERE) $(cut -d" " -f2 /proc/self/numa_maps | sort -u)' | sed "s|\$WHERE|$WHERE|" >policy
-$ each_mpi '4-11:2 0-3:1:1' 'pbspin --mem bind $RUN -n 3 sh policy'
+$ each_mpi '4-11:2 0-3:1' 'pbspin --mem bind $RUN -n 3 sh policy'
+$ job 0-3:1:1 'pbspin --mem bind launch hydra 1 sh policy'
 $ job 4-11:1 'pbspin --mem interleave launch hydra 1 sh policy; pbspin launch hydra 1 sh policy'
 0 node1 4-7 bind:0
 1 node1 8-11 bind:1
-2 node2 0-3 bind:1
+2 node2 0-3 bind:0
+0 node1 0-3 bind:1
 0 node1 4-11 interleave:0-1
 0 node1 4-11 default
 
