@@ -70,8 +70,10 @@ static void set_source(hwloc_topology_t topology, const char *description)
     if (xml.length == MAX_TOPOLOGY_BYTES)
         die("--topology %s: a file must be under %d MiB", description, MAX_TOPOLOGY_BYTES >> 20);
     if (xml.chars) {
-        if (!strstr(xml.chars, "</topology>") ||
-            hwloc_topology_set_xmlbuffer(topology, xml.chars, (int)xml.length + 1) != 0)
+        /* XML allows any line ending, but hwloc's built-in parser only one. */
+        const char *lines = words_join(words_split(xml.chars, "\r\n"), "\n");
+        if (!strstr(lines, "</topology>") ||
+            hwloc_topology_set_xmlbuffer(topology, lines, (int)strlen(lines) + 1) != 0)
             die("--topology %s: the file is cut short, or is not hwloc XML", description);
     } else if (strchr(description, '/') || strstr(description, ".xml")) {
         die("--topology %s: %s", description, strerror(error));

@@ -195,7 +195,7 @@ Command
 # The dry run fits 80 columns and stays short at 384 CPUs
 $ BOX='pack:4 numa:3 core:16 pu:2'
 $ for options in '-n 192' '-n 384 -q' "-n 1 --cpus $(seq -s, 0 2 383)" '-n 24 --mpi intel'; do
->     pbspin --dry-run --topology "$BOX" $options | awk 'length > 80 { print } END { print NR < 250 }'
+>     pbspin --dry-run --topology "$BOX" $options | awk 'length > 80 { print } END { print (NR > 20 && NR < 250) }'
 > done
 1
 1

@@ -70,6 +70,11 @@ status 125
 pbspin: --topology /dev/zero: a file must be under 64 MiB
 status 125
 
+# A topology file that has been through Windows
+$ lstopo-no-graphics -i "$BOX" --of xml | sed 's/$/\r/' >box.xml
+$ BOX=box.xml plan -n 2
+any agent 0-7 8-15
+
 # Node files that are no text, or past the limits
 $ job_on here
 $ printf 'n\0001\000' >nodes; status_of pbspin --dry-run

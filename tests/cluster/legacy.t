@@ -47,6 +47,10 @@ $ each_mpi 8-11:2 'pbspin -t 1 sh -c "$RUN -genvnone -genv I_MPI_PIN_DOMAIN node
 0 node1 8-9 threads=1
 1 node1 10-11 threads=1
 
+# An MPI program run without a launcher is left alone
+$ each_mpi 4-7:2 'eval "$(pbspin --env)"; $PROBE'
+0 node1 4-7
+
 # Spawned ranks get cores of their own
 $ only 'ompi4|impi'
 $ each_mpi 0-7:4 'eval "$(pbspin --env -c 1)"; $RUN -n 2 $PROBE-spawn'
