@@ -24,9 +24,9 @@ struct launch launch_prepare(const struct options *options);
 
 /*
  * The agent route, in launch_agents.c: switches the MPI's binding off and exports the hooks. With
- * ROUTE_NONE, or if that is what the route turns into, the ranks are left unbound.
+ * ROUTE_NONE, agents bind nothing, and start only to raise the locked-memory limit on other hosts.
  */
-void launch_leave_to_agents(struct launch *launch);
+void launch_leave_to_agents(struct launch *launch, bool may_leave_host);
 
 /* The launch's options, with what only this host knows. */
 struct options launch_agents_options(const struct launch *launch);

@@ -7,6 +7,7 @@
 struct layout {
     struct wish wish; /* `ranks` is 0 if nothing gives a count */
     bool here_alone;  /* the launch is provably on this host alone */
+    bool may_leave;   /* another host is named, or may be */
     bool counted;     /* wish.ranks is certain, not a guess for the dry run */
     const char *host; /* this host, as the launcher will know it */
 };

@@ -15,7 +15,7 @@ enum origin {
     ORIGIN_JOB,       /* this and the rest hold for that one job */
     ORIGIN_GROUP,     /* the job's level of the cgroup path */
     ORIGIN_MASK,      /* an affinity mask that narrows the first host's share */
-    ORIGIN_UNPINNED,  /* set when the job must not be pinned */
+    ORIGIN_UNPINNED,  /* "shared" for a job that nobody may pin, "user" where the user does */
     ORIGIN_THREADS,   /* OMP_NUM_THREADS */
     ORIGIN_NCPUS,     /* NCPUS, unless the user chose the thread count */
     ORIGIN_SEGMENTS,  /* each rank's thread count, where colon segments differ */

@@ -236,7 +236,8 @@ void agent_run(struct options *options)
         affinity_raise_locked_memory();
     if (!options->off && !options->origin[ORIGIN_UNPINNED] && bind_rank(&agent))
         mpi_silence_second_binders(&agent.changes);
-    else if (options->origin[ORIGIN_HOST] && rank_is_open_mpis(&agent.rank))
+    else if (options->origin[ORIGIN_HOST] && !equal(options->origin[ORIGIN_UNPINNED], "user") &&
+             rank_is_open_mpis(&agent.rank))
         /* It was told to bind only so that it would start. */
         affinity_bind(affinity_of(agent.rank.daemon.pid));
 

@@ -158,9 +158,9 @@ struct launch launch_prepare(const struct options *options)
         launch.route = choose_route(&launch, &layout);
     set_threads(&launch, layout.wish.threads);
 
-    if (users_binding || launch.route == ROUTE_VARIABLES)
+    if (launch.route == ROUTE_VARIABLES)
         undo_remember(&launch.changes);
     else
-        launch_leave_to_agents(&launch);
+        launch_leave_to_agents(&launch, layout.may_leave);
     return launch;
 }

@@ -32,7 +32,8 @@ struct options launch_agents_options(const struct launch *launch)
     origin[ORIGIN_JOB] = launch->job;
     origin[ORIGIN_GROUP] = launch->share.group;
     origin[ORIGIN_MASK] = launch->share.masked ? set_format(launch->share.held) : NULL;
-    origin[ORIGIN_UNPINNED] = launch->route == ROUTE_NONE ? "1" : NULL;
+    if (launch->route == ROUTE_NONE)
+        origin[ORIGIN_UNPINNED] = launch->launcher.line.binds ? "user" : "shared";
     origin[ORIGIN_THREADS] = wish->threads.count ? wish->threads.value : NULL;
     origin[ORIGIN_NCPUS] = wish->threads.from_pbs ? wish->threads.value : NULL;
     if (wish->segment_threads.count)
@@ -117,6 +118,8 @@ static void add_hooks(struct launch *launch, const char *agent, const char *libr
     if (unseen)
         changes_set(changes, JOB_VARIABLE, launch->job ? launch->job : "none");
 
+    if (launch->route != ROUTE_AGENT)
+        return;
     if (!hooked || !launch->launcher.mpi || launch->launcher.line.blocks_hook)
         launch->unreachable = preload_obstacle(launch, library);
     if (launch->unreachable)
@@ -124,7 +127,7 @@ static void add_hooks(struct launch *launch, const char *agent, const char *libr
              launch->unreachable);
 }
 
-void launch_leave_to_agents(struct launch *launch)
+void launch_leave_to_agents(struct launch *launch, bool may_leave_host)
 {
     const struct installation installation = installation_find();
     const struct options options = launch_agents_options(launch);
@@ -138,11 +141,13 @@ void launch_leave_to_agents(struct launch *launch)
         launch->route = ROUTE_NONE;
     }
 
-    unbind(launch);
-    const struct mpi *binder = problem ? NULL : tolerate_hidden_binding(launch);
+    const bool user_binds = launch->launcher.line.binds != NULL;
+    if (!user_binds)
+        unbind(launch);
+    const struct mpi *binder = problem || user_binds ? NULL : tolerate_hidden_binding(launch);
     /* Hooks are taken out by their looks, as scripts add to those variables. */
     undo_remember(&launch->changes);
-    if (launch->route == ROUTE_AGENT)
+    if (launch->route == ROUTE_AGENT || (may_leave_host && !problem))
         add_hooks(launch, agent, installation.library);
     else if (binder)
         binder->hook(&launch->changes, agent);

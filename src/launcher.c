@@ -69,4 +69,9 @@ void mpi_silence_second_binders(struct changes *changes)
 {
     mpi_mvapich.unbind(changes);
     changes_set(changes, "FLUENT_AFFINITY", "0");
+    /* Old releases of Intel MPI can bind inside MPI_Init, if a script has switched that on again.
+     */
+    const char *intels = changes_get(changes, "I_MPI_PIN");
+    if (intels && !equal(intels, "off"))
+        changes_set(changes, "I_MPI_PIN", "disable");
 }

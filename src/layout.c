@@ -93,6 +93,7 @@ struct layout layout_of(const struct launcher *launcher, const struct options *o
     const struct hosts hosts = hosts_of_launch(launcher);
     struct layout layout = {
         .here_alone = !hosts.others && !hosts.respelled && !line->unknown,
+        .may_leave = hosts.others,
         .host = hosts.spelling ? hosts.spelling : host_name(),
         .wish.threads = threads_here(options),
     };

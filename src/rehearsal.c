@@ -39,7 +39,8 @@ static void add_probe(struct words *command, const struct launch *launch, const 
                       bool with_agent)
 {
     const struct installation installation = installation_find();
-    const bool needs_library = launch->route == ROUTE_AGENT && installation.library;
+    const bool needs_library =
+        changes_get(&launch->changes, AGENT_VARIABLE) && installation.library;
     const char *const entry[] = {"/bin/sh", "-c", entry_script, installation.program,
                                  needs_library ? installation.library : installation.program};
     add_words(command, (struct words){(const char **)entry, sizeof entry / sizeof *entry});
@@ -112,7 +113,7 @@ int rehearse(const struct launch *launch, struct words warnings)
             launch->options->command[0]);
 
     /* A hook whose agent is missing stops the whole launch, so the first run does without. */
-    const bool hooked = launch->route == ROUTE_AGENT;
+    const bool hooked = changes_get(&launch->changes, AGENT_VARIABLE) != NULL;
     struct verdict verdict = run(launch, !hooked);
     if (hooked && !has_fault(&verdict, "unreachable launch"))
         verdict = run(launch, true);

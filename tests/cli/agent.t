@@ -40,10 +40,11 @@ $ pbspin launch hydra 1 pbspin --rank -c 1 where
 
 # The rank sees no hook but the user's, and no second binder
 $ export LD_PRELOAD=libm.so.6 I_MPI_GTOOL=tool:0 OMPI_MCA_orte_fork_agent=nice ASAN_OPTIONS=verify_asan_link_order=0
-$ pbspin env MV2_ENABLE_AFFINITY=1 launch hydra 1 env | grep -E 'PRELOAD|GTOOL|agent|AFFINITY|PALS|ASAN|PBSPIN_[AUJ]' | sort
+$ pbspin env MV2_ENABLE_AFFINITY=1 I_MPI_PIN=1 launch hydra 1 env | grep -E 'PRELOAD|I_MPI_PIN|GTOOL|agent|AFFINITY|PALS|ASAN|PBSPIN_[AUJ]' | sort
 ASAN_OPTIONS=verify_asan_link_order=0
 FLUENT_AFFINITY=0
 I_MPI_GTOOL=tool:0
+I_MPI_PIN=disable
 LD_PRELOAD=libm.so.6
 MV2_ENABLE_AFFINITY=0
 MVP_ENABLE_AFFINITY=0

@@ -40,12 +40,15 @@ $ each_mpi 8-15:4 'eval "$(pbspin --env)"; $RUN --map-by slot:PE=2 -n 1 $WHERE; 
 $ only impi
 $ each_mpi 8-11:2 'I_MPI_GTOOL="nice:all" pbspin sh -c "$RUN -n 2 sh -c \"nice; $WHERE\""'
 $ each_mpi 8-11:2 'pbspin -t 1 sh -c "$RUN -genvnone -genv I_MPI_PIN_DOMAIN node -n 2 $WHERE"'
+$ each_mpi 8-11:2 'pbspin sh -c "I_MPI_PIN=on I_MPI_PIN_DOMAIN=node $RUN -n 2 $PROBE"'
 0 node1 8-9
 1 node1 10-11
 10
 10
 0 node1 8-9 threads=1
 1 node1 10-11 threads=1
+0 node1 8-9
+1 node1 10-11
 
 # An MPI program run without a launcher is left alone
 $ each_mpi 4-7:2 'eval "$(pbspin --env)"; $PROBE'

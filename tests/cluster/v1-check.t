@@ -23,6 +23,13 @@ memlock on node2: the locked-memory limit is 64 KiB, too low for RDMA
 pbs_mom
 status 1
 
+# The soft limit is raised on other hosts even where the user binds
+$ only 'ompi4|ompi5'
+$ each_mpi '0-3:1 8-11:1' 'echo "ulimit -l 4096; ulimit -S -l 64" >>${PBS_NODEFILE%/*}/job.env; ulimit -l 4096
+>     pbspin -q $RUN --bind-to core -n 2 bash -c "echo \$($WHERE) \$(ulimit -l)"'
+0 node1 0-1 4096
+1 node2 8-9 4096
+
 # A port that is down, and no dat.conf, on one host (field case 18)
 $ MPIS=mpich4; mkdir -p /etc/rdma; touch /etc/rdma/dat.conf
 $ each_mpi '0-3:1 8-11:1' 'ulimit -l unlimited; rdma node1 "4: ACTIVE"; rdma node2 "1: DOWN"
