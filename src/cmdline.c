@@ -16,14 +16,14 @@ struct use {
     const char *value, *second;
 };
 
-static bool means_off(const char *value)
+static void take_binding(struct cmdline *line, const struct use *use, const char *name,
+                         const char *value)
 {
-    return value && is_among(value, "none* NONE* off no disable 0 pin=off pin=0");
-}
-
-static void take_binding(struct cmdline *line, const struct use *use, const char *value)
-{
-    if (means_off(value))
+    /* Anywhere but in a switch, "0" is a CPU. */
+    const bool is_switch =
+        is_among(name, "I_MPI_PIN MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY mpi_paffinity_alone");
+    if (is_among(value, "none* NONE* off no disable pin=off pin=0") ||
+        (is_switch && equal(value, "0")))
         line->clashes = use->typed;
     else
         line->binds = use->typed;
@@ -55,7 +55,7 @@ static void take_setting(struct cmdline *line, const struct use *use, const stru
     else if (is_among(name, syntax->hook))
         line->blocks_hook = use->typed;
     else if (is_among(name, syntax->binding) || equal(name, "GOMP_CPU_AFFINITY"))
-        take_binding(line, use, value);
+        take_binding(line, use, name, value);
     else if (is_among(name, syntax->clashing))
         take_mapping(line, use, value);
 }
@@ -86,7 +86,7 @@ static void take_use(struct cmdline *line, const struct use *use, const struct s
         words_add(&line->directories, use->value);
         break;
     case ROLE_BINDS:
-        take_binding(line, use, use->value);
+        take_binding(line, use, "", use->value);
         break;
     case ROLE_MAPS:
         take_mapping(line, use, use->value);

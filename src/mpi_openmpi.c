@@ -17,7 +17,7 @@ static const struct launcher_option options[] = {
     {"bind-to rankfile rf cpu-set cpu-list slot-list cpus-per-proc cpus-per-rank", 1, ROLE_BINDS},
     {"bind-to-core bind-to-socket", 0, ROLE_BINDS},
     {"map-by", 1, ROLE_MAPS},
-    {"rank-by npersocket ppr tune am hnp dvm add-host add-hostfile", 1, ROLE_CLASHES},
+    {"rank-by npersocket ppr tune am hnp add-host add-hostfile", 1, ROLE_CLASHES},
     {"nolocal pernode bynode byslot bycore bysocket loadbalance bind-to-none use-hwthread-cpus "
      "nooversubscribe",
      0, ROLE_CLASHES},
