@@ -18,6 +18,7 @@ static char **environment_for_hwloc(bool this_host)
 {
     struct words settings = {0};
     words_add(&settings, "HWLOC_PLUGINS_PATH=");
+    words_add(&settings, "HWLOC_LIBXML=0");
     words_add(&settings, "HWLOC_HIDE_ERRORS=2");
     if (this_host && equal(getenv("HWLOC_THISSYSTEM"), "1"))
         for (char **setting = environ; *setting; setting++)
@@ -29,7 +30,9 @@ static char **environment_for_hwloc(bool this_host)
 static void set_detail(hwloc_topology_t topology, bool this_host, bool with_devices)
 {
     unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
+#if HWLOC_API_VERSION >= 0x20500
     flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
+#endif
 #if HWLOC_API_VERSION >= 0x20800
     flags |= HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS;
 #endif
