@@ -1,5 +1,6 @@
-/* pbspin: options, then job, share and plan, then changes to the environment, then exec or print.
- */
+/* Options, then job, share and plan, then changes to the environment, then exec or print. */
+#include <sys/resource.h>
+
 #include "affinity.h"
 #include "agent.h"
 #include "dry_run.h"
@@ -14,9 +15,11 @@ static void print_shell_code(const struct launch *launch, bool raise_locked_memo
     const enum shell shell = launch->options->shell;
     struct text code = {0};
     changes_add_shell_code(&launch->changes, shell, &code);
-    if (raise_locked_memory)
-        text_add(&code, "%s;\n",
-                 shell == SHELL_CSH ? "unlimit memorylocked" : "ulimit -S -l \"$(ulimit -H -l)\"");
+    struct rlimit limit;
+    if (raise_locked_memory && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
+        text_add(&code, "%s %s;\n", shell == SHELL_CSH ? "limit memorylocked" : "ulimit -S -l",
+                 limit.rlim_max == RLIM_INFINITY ? "unlimited"
+                                                 : format("%ju", (uintmax_t)limit.rlim_max >> 10));
     print_output(code);
 }
 
