@@ -28,6 +28,7 @@ struct mpi {
     /* The variables route. Returns false, having changed nothing, if it can't be told this plan. */
     bool (*export_plan)(struct changes *changes, const struct plan *plan,
                         const struct export_context *context);
+    bool plan_fails_spawn; /* MPI_Comm_spawn then stops the job */
 
     /* Switches its own binding off. */
     void (*unbind)(struct changes *changes);

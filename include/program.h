@@ -15,6 +15,12 @@ bool program_is_static(const char *path);
 /* Whether it may start more ranks through MPI_Comm_spawn. */
 bool program_may_spawn(const char *path);
 
+/* Whether it is one of the usual commands that take the real program as an argument. */
+bool program_is_wrapper(const char *name);
+
+/* Whether it is a wrapper, a shell or a script, which may run anything. */
+bool program_hides_another(const char *path);
+
 /* Runs a command with no input, and returns what it printed on both streams. `status` is the
  * shell's. */
 char *program_output(const char *const *command, int *status);

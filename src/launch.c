@@ -54,13 +54,21 @@ static bool may_pin(struct launch *launch)
 }
 
 /* Ranks that a program spawns later have no place in fixed CPU sets. */
-static bool needs_agent(const struct cmdline *line)
+static bool may_spawn(const struct mpi *mpi, const struct cmdline *line,
+                      const struct segment *segment)
 {
-    for (size_t i = 0; i < line->segment_count; i++) {
-        const char *program = cmdline_program(line, &line->segments[i]);
-        if (options_is_agent(line->segments[i].program) || (program && program_may_spawn(program)))
+    const char *program = cmdline_program(line, segment);
+    return program && (program_may_spawn(program) ||
+                       (mpi->plan_fails_spawn && program_hides_another(program)));
+}
+
+static bool needs_agent(const struct launcher *launcher)
+{
+    const struct cmdline *line = &launcher->line;
+    for (size_t i = 0; i < line->segment_count; i++)
+        if (options_is_agent(line->segments[i].program) ||
+            may_spawn(launcher->mpi, line, &line->segments[i]))
             return true;
-    }
     return false;
 }
 
@@ -71,7 +79,7 @@ static bool variables_may_do(const struct launch *launch, const struct layout *l
     /* Where variables are filtered out, only an agent can deliver the thread count. */
     return mpi && mpi->export_plan && layout->here_alone && layout->counted && !line->clashes &&
            !(line->blocks_preload && mpi->hook) && launch->options->memory == MEMORY_DEFAULT &&
-           !launch->options->gpus && !needs_agent(line);
+           !launch->options->gpus && !needs_agent(&launch->launcher);
 }
 
 static bool export_plan(struct launch *launch, const struct layout *layout)

@@ -164,6 +164,7 @@ const struct mpi mpi_openmpi4 = {
     .read_line = read_line,
     .host_variables = HOST_VARIABLES,
     .export_plan = export_rank_file,
+    .plan_fails_spawn = true,
     .unbind = unbind,
     .hook = hook,
 };

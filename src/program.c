@@ -93,8 +93,25 @@ static bool imports_spawn(int fd, const ElfW(Ehdr) * header)
 
 bool program_may_spawn(const char *path)
 {
-    const bool is_interpreter = is_among(base_name(path), "python* julia R Rscript");
-    return is_interpreter || ask_elf(path, imports_spawn);
+    const char *script = program_script_text(path);
+    const struct words names =
+        words_split(script ? copy_of(script, strcspn(script, "\r\n")) : base_name(path), "!/ \t");
+    for (size_t i = 0; i < names.count; i++)
+        if (is_among(names.at[i], "python* julia R Rscript"))
+            return true;
+    return ask_elf(path, imports_spawn);
+}
+
+bool program_is_wrapper(const char *name)
+{
+    return is_among(base_name(name), "env nice time timeout stdbuf taskset numactl omplace dplace "
+                                     "hwloc-bind valgrind gdb perf apptainer singularity");
+}
+
+bool program_hides_another(const char *path)
+{
+    return program_is_wrapper(path) || is_among(base_name(path), "sh bash dash ksh zsh csh tcsh") ||
+           program_script_text(path);
 }
 
 char *program_output(const char *const *command, int *status)

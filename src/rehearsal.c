@@ -15,8 +15,6 @@ static const char entry_script[] =
 /* The word that is the program, behind an agent that the user wrote out. */
 static char **program_word(const struct launch *launch, const struct segment *segment)
 {
-    static const char wrappers[] = "env nice time timeout stdbuf taskset numactl omplace dplace "
-                                   "hwloc-bind valgrind gdb perf apptainer singularity";
     const struct cmdline *line = &launch->launcher.line;
     if (line->unknown)
         die("--check cannot tell which word is the program, because of '%s'", line->unknown);
@@ -24,7 +22,7 @@ static char **program_word(const struct launch *launch, const struct segment *se
                                                      : segment->program;
     if (!word || word >= segment->end)
         die("--check finds no program on the launcher's line");
-    if (is_among(base_name(*word), wrappers))
+    if (program_is_wrapper(*word))
         die("--check cannot tell which word is the program behind '%s'; leave that out", *word);
     return word;
 }

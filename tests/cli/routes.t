@@ -58,9 +58,16 @@ agent
 # A program that may spawn ranks takes the agent route
 $ fake_mpis
 $ echo '__attribute__((weak)) int MPI_Comm_spawn(void); int main(void) { return MPI_Comm_spawn(); }' | cc -xc - -o spawner
-$ plan ompi4/mpirun -n 1 spawner; plan ompi4/mpirun -n 1 dump
-openmpi agent 0-15
-openmpi variables 0-15
+$ echo '#!/usr/bin/env python3' >main.py; printf '#!/bin/sh\npython3 --version\n' >script; chmod +x main.py script
+$ for program in dump spawner ./main.py ./script 'env spawner' 'sh script'; do
+>     echo "$program: $(ask .route ompi4/mpirun -n 1 $program), $(ask .route intel/mpirun -n 1 $program)"
+> done
+dump: variables, variables
+spawner: agent, agent
+./main.py: agent, agent
+./script: agent, variables
+env spawner: agent, variables
+sh script: agent, variables
 
 # Without a count, a dry run plans for the node file's lines, else for every core
 $ plan; plan -t 4
@@ -154,10 +161,13 @@ I_MPI_PIN=off
 1 B
 
 # Debian's Open MPI pins by either route, and finds a program without ./
-$ needs mpirun.openmpi; two_cores; cp "$ROOT/tests/bin/where" a.out
+$ needs mpirun.openmpi; two_cores
+$ echo 'int main(void) { return system("exec where"); }' | cc -include stdlib.h -xc -
+$ pbspin --dry-run --json mpirun.openmpi -n 2 a.out | jq -r .route
 $ pbspin mpirun.openmpi -n 2 a.out | sort
 $ pbspin mpirun.openmpi --map-by node -n 2 a.out | sort
 $ mkdir far; mv a.out far; pbspin sh -c 'mpirun.openmpi --path far --bind-to core -n 1 a.out'
+variables
 0 A
 1 B
 0 A

@@ -61,3 +61,11 @@ $ each_mpi 0-7:4 'eval "$(pbspin --env -c 1)"; $RUN -n 2 $PROBE-spawn'
 1 node1 2-3
 child node1 4-5
 child node1 6-7
+
+# Open MPI's ranks can spawn from behind a script
+$ only 'ompi[34]'; printf '#!/bin/sh\nexec "$PROBE-spawn"\n' >script; chmod +x script
+$ each_mpi 0-7:4 'pbspin -c 1 $RUN -n 2 ./script'
+0 node1 0-1
+1 node1 2-3
+child node1 4-5
+child node1 6-7

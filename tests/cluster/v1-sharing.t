@@ -28,7 +28,7 @@ pbspin: node1: launches side by side may collide, as /dev/shm/pbspin-0 is not th
 
 # Unequal ranks, by colon segment and by -c
 $ each_mpi 0-7:2 '[[ $RUN == *--hostfile* ]] && set="-x" || set="-env"
->     pbspin $RUN -n 1 $set OMP_NUM_THREADS=3 $WHERE : -n 1 $set OMP_NUM_THREADS=1 $WHERE'
+>     pbspin $RUN -n 1 $set OMP_NUM_THREADS=3 $PROBE : -n 1 $set OMP_NUM_THREADS=1 $PROBE'
 $ only mpich4; each_mpi '0-7:2 8-15:2' 'pbspin -c 1,3 $RUN -n 4 $WHERE'
 0 node1 0-5 threads=3
 1 node1 6-7 threads=1

@@ -1,5 +1,5 @@
 # A lopsided cpuset, with threads
-$ each_mpi 2-3,8-13:4 'OMP_NUM_THREADS=2 pbspin $RUN -n 2 $WHERE'
+$ each_mpi 2-3,8-13:4 'OMP_NUM_THREADS=2 pbspin $RUN -n 2 $PROBE'
 0 node1 2-3,12-13 threads=2
 1 node1 8-11 threads=2
 
