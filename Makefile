@@ -84,10 +84,11 @@ demo: export PATH := $(PATH):/usr/lib64/openmpi/bin
 demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
 demo: export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1
 demo: all
-	mpicc tests/cluster/probe.c -o $(BUILD)/where
-	$(BUILD)/pbspin --dry-run mpirun -n 2 $(BUILD)/where
+	@mkdir -p $(BUILD)/demo
+	mpicc tests/cluster/probe.c -o $(BUILD)/demo/where
+	$(BUILD)/pbspin --dry-run mpirun -n 2 $(BUILD)/demo/where
 	@printf '\nEach rank now prints its number, its host and its CPUs.\n'
-	$(BUILD)/pbspin mpirun -n 2 $(BUILD)/where
+	$(BUILD)/pbspin mpirun -n 2 $(BUILD)/demo/where
 
 # Testing
 
