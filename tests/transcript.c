@@ -1,8 +1,8 @@
 /*
- * Transcripts test pbspin as its users meet it. A case starts at a "# title" line. Its "$ " and
- * "> " lines are one bash script, run after prelude.sh in an empty directory and a bare
- * environment; its other lines are what that must print, on either stream. Blank lines don't count.
- * CASE=text runs only the cases with that text in their titles.
+ * Transcripts test pbspin as its users meet it. A case starts at a "# title" line. A "$ " line is a
+ * command, which "> " lines continue, and the lines after it are what it must print on either
+ * stream. A case's commands are one bash script, run after prelude.sh in an empty directory and a
+ * bare environment. Blank lines don't count. CASE=text runs only the cases with that in the title.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -19,8 +19,11 @@ enum { STATUS_SKIPPED = 77 };
 
 struct example {
     const char *title;
-    struct words script, expected;
+    struct words lines;
 };
+
+/* The script prints this line before each command, to tell their outputs apart. */
+#define MARK "\036"
 
 static struct example *examples;
 static size_t example_count;
@@ -54,27 +57,66 @@ static int run_script(const char *directory, const char *script, const char *out
     return WEXITSTATUS(status);
 }
 
+static bool is_command(const char *line)
+{
+    return starts_with(line, "$ ") || starts_with(line, "> ");
+}
+
+static const char *script_of(struct words lines)
+{
+    struct text script = {0};
+    text_add(&script, "set -o pipefail\n. \"$ROOT/tests/prelude.sh\"\n"
+                      "mark() { local status=$?; printf '\\n" MARK "\\n'; return $status; }\n"
+                      "{\nset +o pipefail\n");
+    for (size_t i = 0; i < lines.count; i++)
+        if (is_command(lines.at[i]))
+            text_add(&script, "%s%s\n", lines.at[i][0] == '$' ? "mark\n" : "", lines.at[i] + 2);
+    text_add(&script, "} 2>&1 | tidy\n");
+    return script.chars;
+}
+
+/* The transcript as it really went: each mark in the output gives way to its command. */
+static const char *interleave(struct words lines, struct words output)
+{
+    struct words got = {0};
+    size_t next = 0;
+    for (size_t i = 0; i < output.count; i++) {
+        if (!equal(output.at[i], MARK)) {
+            words_add(&got, output.at[i]);
+            continue;
+        }
+        while (next < lines.count && !starts_with(lines.at[next], "$ "))
+            next++;
+        for (size_t first = next;
+             next < lines.count && (next == first || starts_with(lines.at[next], "> ")); next++)
+            words_add(&got, lines.at[next]);
+    }
+    return words_join(got, "\n");
+}
+
 START_TEST(prints_what_the_transcript_shows)
 {
     const struct example *example = &examples[_i];
-    ck_assert_msg(example->expected.count > 0, "%s: expects nothing", example->title);
     const char *aside = scratch_directory();
-    const char *script = write_file(aside, "script",
-                                    format("set -o pipefail\n. \"$ROOT/tests/prelude.sh\"\n"
-                                           "{\nset +o pipefail\n%s\n} 2>&1 | tidy\n",
-                                           words_join(example->script, "\n")));
-    const char *output = format("%s/output", aside);
-    const int status = run_script(scratch_directory(), script, output);
-    const char *got = words_join(words_split(file_read(output, 1 << 18).chars, "\n"), "\n");
+    const char *script = write_file(aside, "script", script_of(example->lines));
+    const char *path = format("%s/output", aside);
+    const int status = run_script(scratch_directory(), script, path);
+    const struct words output = words_split(file_read(path, 1 << 18).chars, "\n");
     if (status == STATUS_SKIPPED) {
-        printf("skipped: %s (%s)\n", example->title, got);
+        printf("skipped: %s (%s)\n", example->title, output.at[output.count - 1]);
         fflush(stdout);
         ++*skipped;
         return;
     }
-    const char *expected = words_join(example->expected, "\n");
-    ck_assert_msg(equal(got, expected), "%s\n--- expected\n%s\n--- got\n%s\n", example->title,
-                  expected, got);
+    const char *expected = words_join(example->lines, "\n");
+    const char *got = interleave(example->lines, output);
+    ck_assert_msg(equal(got, expected), "%s\n--- expected\n%s\n--- got\n%s\n--- end",
+                  example->title, expected, got);
+
+    size_t commands = 0;
+    for (size_t i = 0; i < example->lines.count; i++)
+        commands += is_command(example->lines.at[i]);
+    ck_assert_msg(commands < example->lines.count, "%s: expects nothing", example->title);
 }
 END_TEST
 
@@ -99,10 +141,8 @@ void add_transcript(Suite *suite, const char *path)
             examples = arena_grow(examples, example_count, sizeof *examples);
             example = &examples[example_count++];
             example->title = format("%s: %s", path, line + 2);
-        } else if (example && (starts_with(line, "$ ") || starts_with(line, "> "))) {
-            words_add(&example->script, line + 2);
         } else if (example) {
-            words_add(&example->expected, line);
+            words_add(&example->lines, line);
         }
     }
     TCase *tests = tcase_create(path);

@@ -8,34 +8,34 @@ $ for kind in hydra rsh pals; do pbspin launch $kind 2 where | sort | xargs; don
 # With only PMI_RANK, each rank takes the next free core (field case 1)
 $ two_cores
 $ pbspin --mpi intel4 launch mpd 2 where | cut -d' ' -f2 | sort | xargs
-$ pbspin launch mpd 1 where
-$ pbspin -n 1 launch mpd 1 where
-$ pbspin -n 2 launch mpd 2 where | sort | xargs
-$ PBSPIN_RECORD_DIR=/nowhere pbspin -q launch mpd 2 where | sort | xargs
 A B
+$ pbspin launch mpd 1 where
 0 A
+$ pbspin -n 1 launch mpd 1 where
 0 AB
+$ pbspin -n 2 launch mpd 2 where | sort | xargs
 0 A 1 B
+$ PBSPIN_RECORD_DIR=/nowhere pbspin -q launch mpd 2 where | sort | xargs
 0 A 1 B
 
 # A daemon that is pinned itself does not narrow the share (field case 11)
 $ two_cores
 $ pbspin taskset -c "$A" launch hydra 2 where | sort | xargs
-$ taskset -c "$B" pbspin launch hydra 1 where
 0 A 1 B
+$ taskset -c "$B" pbspin launch hydra 1 where
 0 B
 
 # A rank is bound once, and its children are left alone
 $ two_cores
 $ pbspin launch hydra 2 pbspin --rank where | sort | xargs
+0 A 1 B
 $ pbspin launch hydra 2 sh -c 'pbspin --rank where; pbspin --rank where' | sort | xargs
-$ launch hydra 2 sh -c 'pbspin --rank where; true' | sort | xargs
-$ pbspin launch hydra 1 sh -c "taskset -c $B sh -c where"
-$ pbspin launch hydra 1 pbspin --rank -c 1 where
-0 A 1 B
 0 A 0 A 1 B 1 B
+$ launch hydra 2 sh -c 'pbspin --rank where; true' | sort | xargs
 0 A 1 B
+$ pbspin launch hydra 1 sh -c "taskset -c $B sh -c where"
 0 B
+$ pbspin launch hydra 1 pbspin --rank -c 1 where
 0 A
 
 # The rank sees no hook but the user's, and no second binder
@@ -55,14 +55,14 @@ PALS_CPU_BIND=none
 $ eval "$(pbspin --env)"
 $ printf '#!/bin/sh -e\necho "$0 $# [$1] [$2] $(cat /proc/$$/comm)"\n' >script; chmod +x script
 $ launch hydra 1 ./script '' ./script
-$ MPI_LOCALRANKID=0 bash -c 'echo $0'
-$ (export MPI_LOCALRANKID=0; exec -a alias bash -c 'echo $0')
-$ echo typed | PMI_RANK=0 cat
-$ status_of launch hydra 1 sh -c 'exit 3'
 ./script 2 [] [./script] script
+$ MPI_LOCALRANKID=0 bash -c 'echo $0'
 bash
+$ (export MPI_LOCALRANKID=0; exec -a alias bash -c 'echo $0')
 alias
+$ echo typed | PMI_RANK=0 cat
 typed
+$ status_of launch hydra 1 sh -c 'exit 3'
 status 3
 
 # A Python virtual environment stays one
@@ -123,9 +123,9 @@ pbspin: not pinning: cannot run ./pbspin on this host; install it at the same pa
 $ two_cores; export PBS_JOBID=7.server
 $ gone=(pbspin --rank --from-host=far --from-job=7.server --from-group=/torque/7.server)
 $ launch hydra 3 "${gone[@]}" where | sort | xargs
-$ status_of launch hydra 3 "${gone[@]}" --strict where
 pbspin: HOST: not pinning: cannot read the job's cpuset /torque/7.server
 0 AB 1 AB 2 AB
+$ status_of launch hydra 3 "${gone[@]}" --strict where
 pbspin: --strict: HOST: not pinning: cannot read the job's cpuset /torque/7.server
 status 125
 
@@ -133,11 +133,11 @@ status 125
 $ two_cores; job_on here here
 $ eval "$(taskset -c "$B" pbspin --env)"
 $ launch hydra 1 where
+0 B
 $ export PBS_JOBID=8.server
 $ launch hydra 1 where
-$ printenv OMPI_PBSPIN_JOBID
-0 B
 0 AB
+$ printenv OMPI_PBSPIN_JOBID
 8.server
 
 # Nor does it keep the old job's --cpus
@@ -150,13 +150,13 @@ $ launch hydra 1 where; pbspin launch hydra 1 where
 # Options and thread counts reach the ranks
 $ two_cores
 $ pbspin -v -t 1 launch hydra 2 where 2>&1 | sort | xargs | sed "s/$A | $B/A | B/"
-$ NCPUS=2 OMP_NUM_THREADS=2 pbspin launch hydra 2 where | sort | xargs
-$ NCPUS=2 pbspin -q -t 2 launch hydra 2 where | sort | xargs
-$ pbspin -t 1 env OMP_NUM_THREADS=2 launch hydra 1 where
-$ pbspin -t 1 env -u OMP_NUM_THREADS launch hydra 1 where
 0 A threads=1 1 B threads=1 pbspin: HOST: ranks on CPUs A | B
+$ NCPUS=2 OMP_NUM_THREADS=2 pbspin launch hydra 2 where | sort | xargs
 pbspin: HOST: lowered OMP_NUM_THREADS from PBS's default, the whole chunk, to 1; -t chooses another count
 0 A threads=1 1 B threads=1
+$ NCPUS=2 pbspin -q -t 2 launch hydra 2 where | sort | xargs
 0 A threads=2 1 B threads=2
+$ pbspin -t 1 env OMP_NUM_THREADS=2 launch hydra 1 where
 0 AB threads=2
+$ pbspin -t 1 env -u OMP_NUM_THREADS launch hydra 1 where
 0 AB

@@ -2,16 +2,16 @@
 $ needs mpirun.mpich mpirun.openmpi; two_cores
 $ printf '#!/bin/sh\ntouch ran\n' >app; chmod +x app
 $ status_of pbspin --check mpirun.openmpi -n 2 app | sed "s/$A | $B/A | B/; s/cpuset [0-9,-]*/cpuset AB/"
-$ pbspin --check --json --mem bind mpirun.mpich -l -outfile-pattern log -n 1 ./app : -n 1 ls |
->     jq -c --arg A "$A" --arg B "$B" '[.route, [.hosts[0].ranks[].cpus] == [$A, $B], .faults, .warnings]'
-$ pbspin --check --json mpirun.mpich -n 2 pbspin --rank -t 1 ./app | jq -c '[.hosts[0].ranks[].threads, .faults]'
-$ ls ran log 2>/dev/null
 HOST
   cpuset AB; 2 ranks on A | B
 2 ranks on 1 host: all is well
 status 0
+$ pbspin --check --json --mem bind mpirun.mpich -l -outfile-pattern log -n 1 ./app : -n 1 ls |
+>     jq -c --arg A "$A" --arg B "$B" '[.route, [.hosts[0].ranks[].cpus] == [$A, $B], .faults, .warnings]'
 ["agent",true,[],[]]
+$ pbspin --check --json mpirun.mpich -n 2 pbspin --rank -t 1 ./app | jq -c '[.hosts[0].ranks[].threads, .faults]'
 [1,1,[]]
+$ ls ran log 2>/dev/null
 
 # --check refuses a line whose program it can't tell
 $ fake_mpis
@@ -32,26 +32,26 @@ status 125
 $ needs mpirun.mpich mpirun.openmpi; two_cores
 $ kinds() { pbspin --check --json "$@" >report; echo "$? $(jq -c '[.faults[].kind]' report)"; }
 $ kinds -t 2 mpirun.mpich -n 2 true
-$ kinds mpirun.mpich -n 1 ./missing
-$ kinds mpirun.openmpi -H localhost:1 --map-by node -n 2 true
-$ kinds --mem bind mpirun.mpich -genvnone -n 1 true
-$ I_MPI_FABRICS=shm:dapl DAT_OVERRIDE=none kinds mpirun.mpich -n 1 true
-$ I_MPI_FABRICS=shm:dapl DAT_OVERRIDE=report kinds mpirun.mpich -n 1 true
 1 ["oversubscribed"]
+$ kinds mpirun.mpich -n 1 ./missing
 1 ["library"]
+$ kinds mpirun.openmpi -H localhost:1 --map-by node -n 2 true
 1 ["launch"]
+$ kinds --mem bind mpirun.mpich -genvnone -n 1 true
 1 ["unpinned"]
+$ I_MPI_FABRICS=shm:dapl DAT_OVERRIDE=none kinds mpirun.mpich -n 1 true
 1 ["dapl"]
+$ I_MPI_FABRICS=shm:dapl DAT_OVERRIDE=report kinds mpirun.mpich -n 1 true
 0 []
 
 # Every launch raises the soft locked-memory limit (field case 17)
 $ needs tcsh; [ "$(ulimit -H -l)" != 0 ] || skip needs some locked memory
 $ ulimit -S -l 0; same='[ "$(ulimit -S -l)" = "$(ulimit -H -l)" ] && echo raised'
 $ pbspin sh -c "$same"; launch hydra 1 pbspin --rank sh -c "$same"; sh -c "eval \"\$(pbspin --env)\"; $same"
+raised
+raised
+raised
 $ echo "$same" >same; tcsh -fc 'eval "`pbspin --env=csh`"; sh same'
-raised
-raised
-raised
 raised
 
 # --verify judges ranks, whoever started them
@@ -62,10 +62,10 @@ $ verdict() {
 >     touch done; wait; rm done ranks
 > }
 $ verdict pbspin --cpus all launch hydra 2 where --stay
+0 [2]
 $ verdict launch mpd 2 where --stay
+0 [2]
 $ verdict launch hydra 2 taskset -c "$A" where --stay
-0 [2]
-0 [2]
 1 [2,"shared-cores"]
 
 # --verify sees busy threads on one core

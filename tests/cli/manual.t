@@ -8,8 +8,8 @@ $ needs mpirun; two_cores
 $ ln -s "$ROOT/tests/bin/where" app; printf '#!/bin/sh\nmpirun -n 2 ./app\n' >vendor-script; chmod +x vendor-script
 $ sed -n '/^In a job script/,/^```$/ { /^[Ii]n\|^```/!p }' "$ROOT/README.md" >script
 $ sh -e script >output; echo "status $?"
-$ grep -E '^[01] [AB]' output | sort | xargs; grep -c 'all is well' output
 status 0
+$ grep -E '^[01] [AB]' output | sort | xargs; grep -c 'all is well' output
 0 A 0 A 0 AB threads=2 1 B 1 B
 2
 

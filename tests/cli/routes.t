@@ -1,58 +1,58 @@
 # Each MPI is told by its files, through links too
 $ fake_mpis; mkdir bin alternatives; ln -s "$PWD/ompi4/mpirun" alternatives; ln -s ../alternatives/mpirun bin
 $ for mpi in intel intel4 ompi4 ompi5 mpich mvapich2; do plan "$mpi/mpirun" -n 2 app; done
-$ PATH=$PWD/bin:$PATH plan mpirun -np 2 app
-$ plan mvapich2/mpirun_rsh -export -np 2 localhost localhost app
-$ plan --mpi intel4 intel/mpirun -n 2 app
-$ plan -n 2 ./vendor-script -n 8
 intel variables 0-7 8-15
 intel4 variables 0-7 8-15
 openmpi variables 0-7 8-15
 openmpi agent 0-7 8-15
 mpich variables 0-7 8-15
 mvapich variables 0-7 8-15
+$ PATH=$PWD/bin:$PATH plan mpirun -np 2 app
 openmpi variables 0-7 8-15
+$ plan mvapich2/mpirun_rsh -export -np 2 localhost localhost app
 mvapich agent 0-7 8-15
+$ plan --mpi intel4 intel/mpirun -n 2 app
 intel4 variables 0-7 8-15
+$ plan -n 2 ./vendor-script -n 8
 any agent 0-7 8-15
 
 # What each MPI is told (field case 1)
 $ BOX='pack:2 numa:1 core:8 pu:1'
 $ ask .env.I_MPI_PIN_DOMAIN --cpus 8-11 -n 2 --mpi intel
-$ ask .env.I_MPI_PIN_DOMAIN --cpus 8-11 -n 2 --mpi intel4
-$ ask .env.I_MPI_PIN_PROCS --cpus 8-11 -n 4 --mpi intel4
-$ ask .env.HYDRA_BINDING --cpus 8-11 -n 2 --mpi mpich
-$ BOX='core:96 pu:1' ask .env.I_MPI_PIN_DOMAIN --cpus 81,95 -n 2 --mpi intel
 [0x300,0xc00]
+$ ask .env.I_MPI_PIN_DOMAIN --cpus 8-11 -n 2 --mpi intel4
 [300,c00]
+$ ask .env.I_MPI_PIN_PROCS --cpus 8-11 -n 4 --mpi intel4
 8,9,10,11
+$ ask .env.HYDRA_BINDING --cpus 8-11 -n 2 --mpi mpich
 user:8+9,10+11
+$ BOX='core:96 pu:1' ask .env.I_MPI_PIN_DOMAIN --cpus 81,95 -n 2 --mpi intel
 [0x200000000000000000000,0x800000000000000000000000]
 
 # This host's numbers never go to a launch that may leave it
 $ fake_mpis; printf 'localhost\nfar\n' >both; echo localhost:4 >local; printf 'localhost\nLOCALHOST\n' >twice
 $ route() { ask .route intel/mpirun "$@" app; }
 $ route -f local -n 2; route -hosts localhost -n 2; echo --
-$ route -f both -n 2; route -f twice -n 2; route -f missing -n 2; route -f <(echo localhost) -n 2
-$ route -hosts localhost,far -n 2; route -nolocal -n 2; route -novel -n 2; route -ppn 2
-$ I_MPI_HYDRA_HOST_FILE=both route -n 2; SLURM_NODELIST='n[1-2]' route -n 2
-$ job_on here far; route -n 2; route -host localhost -n 1 app : -n 1
-$ rm nodes; route -n 2
 variables
 variables
 --
+$ route -f both -n 2; route -f twice -n 2; route -f missing -n 2; route -f <(echo localhost) -n 2
 agent
 agent
 agent
 agent
+$ route -hosts localhost,far -n 2; route -nolocal -n 2; route -novel -n 2; route -ppn 2
 agent
 agent
 agent
 agent
+$ I_MPI_HYDRA_HOST_FILE=both route -n 2; SLURM_NODELIST='n[1-2]' route -n 2
 agent
 agent
+$ job_on here far; route -n 2; route -host localhost -n 1 app : -n 1
 agent
 agent
+$ rm nodes; route -n 2
 agent
 
 # A program that may spawn ranks takes the agent route
@@ -71,9 +71,9 @@ sh script: agent, variables
 
 # Without a count, a dry run plans for the node file's lines, else for every core
 $ plan; plan -t 4
-$ job_on here far here; plan
 any agent 0-1 2-3 4-5 6-7 8-9 10-11 12-13 14-15
 any agent 0-7 8-15
+$ job_on here far here; plan
 any agent 0-7 8-15
 
 # Intel MPI ignores -ppn under PBS (field case 15)
@@ -85,45 +85,45 @@ mpich agent 0-7 8-15
 # A binding on the launcher's line wins, and an inherited one loses
 $ fake_mpis
 $ ask '[.route, .env]' ompi4/mpirun --bind-to core -n 2 app
-$ status_of pbspin --strict ompi4/mpirun --map-by slot:PE=2 -n 2 app
-$ plan ompi4/mpirun --bind-to none -n 2 app
-$ I_MPI_PIN=off I_MPI_PIN_PROCS=0,1 pbspin --dry-run --topology "$BOX" intel/mpirun -n 2 app | grep replaces | sort
 pbspin: standing aside, as '--bind-to core' binds the ranks; drop it to let pbspin place them
 ["none",{}]
+$ status_of pbspin --strict ompi4/mpirun --map-by slot:PE=2 -n 2 app
 pbspin: --strict: standing aside, as '--map-by slot:PE=2' binds the ranks; drop it to let pbspin place them
 status 125
+$ plan ompi4/mpirun --bind-to none -n 2 app
 openmpi agent 0-7 8-15
+$ I_MPI_PIN=off I_MPI_PIN_PROCS=0,1 pbspin --dry-run --topology "$BOX" intel/mpirun -n 2 app | grep replaces | sort
   unset I_MPI_PIN  (replaces off)
   unset I_MPI_PIN_PROCS  (replaces 0,1)
 
 # PBS's thread count is lowered, and the user's never (field case 9)
 $ BOX='pack:2 numa:1 core:16 pu:1'; threads='[.env.OMP_NUM_THREADS, .hosts[0].ranks[0].threads]'
 $ ask "$threads" --mpi intel -n 4
+[null,null]
 $ export NCPUS=32 OMP_NUM_THREADS=32
 $ ask "$threads" --mpi intel -n 32 --strict
-$ ask "$threads" --mpi intel -n 1
-$ ask "$threads" --mpi intel -n 2 -t 32 -q
-$ OMP_NUM_THREADS=4,2 ask "$threads" --mpi intel -n 4
-$ OMP_NUM_THREADS=many ask "$threads" --mpi intel -n 4
-[null,null]
 pbspin: HOST: lowered OMP_NUM_THREADS from PBS's default, the whole chunk, to 1; -t chooses another count
 ["1",1]
+$ ask "$threads" --mpi intel -n 1
 [null,32]
+$ ask "$threads" --mpi intel -n 2 -t 32 -q
 ["32",32]
+$ OMP_NUM_THREADS=4,2 ask "$threads" --mpi intel -n 4
 [null,8]
+$ OMP_NUM_THREADS=many ask "$threads" --mpi intel -n 4
 pbspin: ignoring OMP_NUM_THREADS='many': expected a count such as 4, or a list such as 4,2
 [null,null]
 
 # Threads are bound only on request (field case 10)
 $ ask '[.env.OMP_PLACES, .env.OMP_PROC_BIND]' --mpi mpich -n 2 -t 4
-$ ask '[.env.OMP_PLACES, .env.OMP_PROC_BIND]' --mpi mpich -n 2 -t 4 --bind-threads
 [null,null]
+$ ask '[.env.OMP_PLACES, .env.OMP_PROC_BIND]' --mpi mpich -n 2 -t 4 --bind-threads
 ["cores","close"]
 
 # An inherited thread binding loses if it names CPUs
 $ GOMP_CPU_AFFINITY=0-3 OMP_PLACES='{0},{1}' KMP_AFFINITY='proclist=[0],explicit' pbspin env | grep -cE '^(GOMP|OMP_|KMP)'
-$ OMP_PLACES=cores KMP_AFFINITY=compact pbspin env | grep -cE '^(OMP_|KMP)'
 0
+$ OMP_PLACES=cores KMP_AFFINITY=compact pbspin env | grep -cE '^(OMP_|KMP)'
 2
 
 # A Python rank that loads OpenMP keeps its domain (field case 10)
@@ -133,30 +133,30 @@ $ pbspin -t 2 launch hydra 1 python3 -c 'import ctypes, os; ctypes.CDLL("libgomp
 
 # Crowding gets a warning (field cases 7 and 8)
 $ BOX='pack:2 numa:1 core:8 pu:2' ask '[.hosts[0].ranks[].cpus] | unique | length' --cpus 0-23 -n 24
-$ plan --cpus 1,2 -n 4
 pbspin: HOST: cores are shared, as the launch needs 24 and has only 12 cores (24 CPUs); run fewer ranks or threads, or ask for more cores
 24
+$ plan --cpus 1,2 -n 4
 pbspin: HOST: CPUs are shared, as 4 ranks have only 2 CPUs; run fewer ranks or threads, or ask for more cores
 any agent 1 1 2 2
 
 # A job without a cpuset is pinned only if it has the whole host (field case 6)
 $ fake_mpis; two_cores; job_on here
 $ pbspin intel/mpirun -n 1 app | grep ^I_MPI_[PG]
-$ pbspin -q launch hydra 2 where | sort
-$ pbspin --cpus all launch hydra 2 where | sort
-$ NCPUS=2 pbspin launch hydra 2 where | sort
-$ job_on here here; pbspin launch hydra 2 where | sort
-$ unset PBS_NODEFILE; SLURM_JOB_ID=7 pbspin launch hydra 2 where | sort
 pbspin: not pinning: the job has no cpuset and holds 1 of HOST's 2 cores, so other jobs may be on them; on an exclusive host, use --cpus all
 I_MPI_PIN=off
+$ pbspin -q launch hydra 2 where | sort
 0 AB
 1 AB
+$ pbspin --cpus all launch hydra 2 where | sort
 0 A
 1 B
+$ NCPUS=2 pbspin launch hydra 2 where | sort
 0 A
 1 B
+$ job_on here here; pbspin launch hydra 2 where | sort
 0 A
 1 B
+$ unset PBS_NODEFILE; SLURM_JOB_ID=7 pbspin launch hydra 2 where | sort
 0 A
 1 B
 
@@ -164,22 +164,22 @@ I_MPI_PIN=off
 $ needs mpirun.openmpi; two_cores
 $ echo 'int main(void) { return system("exec where"); }' | cc -include stdlib.h -xc -
 $ pbspin --dry-run --json mpirun.openmpi -n 2 a.out | jq -r .route
-$ pbspin mpirun.openmpi -n 2 a.out | sort
-$ pbspin mpirun.openmpi --map-by node -n 2 a.out | sort
-$ mkdir far; mv a.out far; pbspin sh -c 'mpirun.openmpi --path far --bind-to core -n 1 a.out'
 variables
+$ pbspin mpirun.openmpi -n 2 a.out | sort
 0 A
 1 B
+$ pbspin mpirun.openmpi --map-by node -n 2 a.out | sort
 0 A
 1 B
+$ mkdir far; mv a.out far; pbspin sh -c 'mpirun.openmpi --path far --bind-to core -n 1 a.out'
 0 AB
 
 # Debian's MPICH pins by either route
 $ needs mpirun.mpich; two_cores
 $ pbspin mpirun.mpich -n 1 where : -n 1 where | sort
-$ pbspin sh -c 'mpirun.mpich -n 2 where' | sort
 0 A
 1 B
+$ pbspin sh -c 'mpirun.mpich -n 2 where' | sort
 0 A
 1 B
 

@@ -2,12 +2,12 @@
 $ fake_mpis; two_cores
 $ pbspin --mpi mpich -n 1 where --stay >first & await 1 first
 $ pbspin launch hydra 1 where
-$ pbspin launch hydra 2 where | sort | xargs
-$ kill -9 $!; wait $! 2>/dev/null
-$ pbspin launch hydra 1 where
 0 B
+$ pbspin launch hydra 2 where | sort | xargs
 pbspin: HOST: your other launches leave 1 core and this one needs 2, so they will share; start it when one has ended
 0 A 1 B
+$ kill -9 $!; wait $! 2>/dev/null
+$ pbspin launch hydra 1 where
 0 AB
 
 # Agents reserve too, and a dry run does not
@@ -15,11 +15,11 @@ $ two_cores
 $ pbspin --dry-run --mpi mpich -n 2 >/dev/null; ls
 $ pbspin -c 1 launch hydra 1 where --stay >first & await 1 first
 $ pbspin launch mpd 1 where | cat first -
-$ pbspin --dry-run --json -n 1 | jq --arg A "$A" --arg B "$B" '.hosts[0] | .taken == $A and .ranks[0].cpus == $B'
-$ stat -c %a pbspin-*; touch done; wait
 0 A
 0 B
+$ pbspin --dry-run --json -n 1 | jq --arg A "$A" --arg B "$B" '.hosts[0] | .taken == $A and .ranks[0].cpus == $B'
 true
+$ stat -c %a pbspin-*; touch done; wait
 600
 
 # A launch is pinned even if the record can't be kept
@@ -32,23 +32,23 @@ pbspin: HOST: launches side by side may collide
 # One width for each rank
 $ BOX='pack:2 numa:1 core:16 pu:1'
 $ plan -c 4,4,16,2
-$ status_of pbspin --dry-run --topology "$BOX" -c 4,4 -n 3
-$ plan -c 2,4 -t 3
 any agent 16-19 20-23 0-15 24-25
+$ status_of pbspin --dry-run --topology "$BOX" -c 4,4 -n 3
 pbspin: -c lists 2 widths, but this host has 3 ranks
 status 125
+$ plan -c 2,4 -t 3
 pbspin: HOST: local rank 0 has 3 threads for 2 CPUs; lower its thread count, or widen it with -c
 any agent 0-1 16-19
 
 # Thread counts by colon segment set the widths
 $ fake_mpis; BOX='pack:1 core:12 pu:1'; shape='[.route, (.hosts[0].ranks[] | "\(.cpus)/\(.threads)")] | join(" ")'
 $ ask "$shape" intel/mpirun -n 2 -env OMP_NUM_THREADS 4 a : -n 1 -env OMP_NUM_THREADS=1 b
-$ ask "$shape" ompi4/mpirun -n 1 -x OMP_NUM_THREADS=4 a : -n 2 b
-$ ask "$shape" ompi5/mpirun -n 1 -x OMP_NUM_THREADS=2 a : -n 1 b : -n 1 -x OMP_NUM_THREADS=5 c
-$ NCPUS=12 OMP_NUM_THREADS=12 ask "$shape" -q mpich/mpirun -n 1 -env OMP_NUM_THREADS 8 a : -n 2 b
 variables 0-3/4 4-7/4 8/1
+$ ask "$shape" ompi4/mpirun -n 1 -x OMP_NUM_THREADS=4 a : -n 2 b
 variables 0-3/4 4-7/null 8-11/null
+$ ask "$shape" ompi5/mpirun -n 1 -x OMP_NUM_THREADS=2 a : -n 1 b : -n 1 -x OMP_NUM_THREADS=5 c
 agent 0-1/2 2-3/2 4-8/5
+$ NCPUS=12 OMP_NUM_THREADS=12 ask "$shape" -q mpich/mpirun -n 1 -env OMP_NUM_THREADS 8 a : -n 2 b
 variables 0-7/8 8-9/2 10-11/2
 
 # A rank that a script gives more threads than CPUs gets a warning
@@ -62,9 +62,9 @@ pbspin: HOST: local rank 1 has 3 threads for 1 CPU; lower its thread count, or w
 # Memory stays inside the allowed nodes, and HBM deals no core twice (field case 12)
 $ places='[.mem, (.hosts[0].ranks[] | "\(.cpus)/\(.mems)")] | join(" ")'
 $ BOX='pack:2 [numa] [numa] core:2 pu:1' ask "$places" --mem bind -n 2
+bind 0-1/0-1 2-3/2-3
 $ BOX='pack:1 [numa][numa][numa][numa][numa][numa][numa][numa][numa] core:2 pu:1' ask "$places" --mem interleave
+interleave 0/0-8 1/0-8
 $ lstopo-no-graphics -i "$BOX" --of xml | sed 's/allowed_nodeset="[^"]*"/allowed_nodeset="0x2"/' >box.xml
 $ BOX=box.xml ask "$places" --mem bind -n 2
-bind 0-1/0-1 2-3/2-3
-interleave 0/0-8 1/0-8
 bind 0-7/1 8-15/1

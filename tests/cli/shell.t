@@ -32,10 +32,10 @@ libm.so.6 libc.so.6 5
 $ needs mpirun.mpich; two_cores
 $ eval "$(pbspin --env -t 1 --exclude "$A")"
 $ pbspin mpirun.mpich -n 1 where
+0 B threads=1
 $ pbspin launch hydra 1 where
+0 B threads=1
 $ PBSPIN=off pbspin launch hydra 1 where
-0 B threads=1
-0 B threads=1
 0 AB threads=1
 
 # Any value survives eval in sh, and is valid JSON
@@ -44,11 +44,11 @@ $ export PBS_JOBID=$'1\'"$(touch x)`touch x`\n!a \\ \xff*' OMPI_MCA_orte_fork_ag
 $ for shell in dash bash; do
 >     $shell -c 'eval "$(pbspin --env --cpus all)"; [ "$OMPI_PBSPIN_JOBID" = "$PBS_JOBID" ] && echo same'
 > done
+same
+same
 $ pbspin --dry-run --json --cpus all $'\xff\n"' | jq -ac '[.env.OMPI_PBSPIN_JOBID, .command]'
-$ [ -e x ] || echo nothing ran
-same
-same
 ["1'\"$(touch x)`touch x`\n!a \\ \ufffd*",["\ufffd\n\""]]
+$ [ -e x ] || echo nothing ran
 nothing ran
 
 # Any value survives eval and source in csh
@@ -59,9 +59,9 @@ $ echo 'eval "`pbspin --env=csh --cpus all`"' >evaluated; echo 'source code' >so
 $ for way in evaluated sourced; do
 >     echo 'printenv OMPI_PBSPIN_JOBID' >>$way; [ "$(tcsh -f $way)" = "$PBS_JOBID" ] && echo same
 > done
+same
+same
 $ [ -e x ] || echo nothing ran
-same
-same
 nothing ran
 
 # --env prints all or nothing
@@ -72,12 +72,12 @@ status 125
 # The files to source
 $ needs tcsh; two_cores
 $ sh -c '. "$ROOT/wrappers/pbspin.sh"; launch hydra 2 where' | sort
+0 A
+1 B
 $ printf 'source $ROOT/wrappers/pbspin.csh\nlaunch hydra 2 where\n' | tcsh -f | sort
+0 A
+1 B
 $ PBSPIN_OPTIONS=-z sh -c '. "$ROOT/wrappers/pbspin.sh"; echo "status $?"'
-0 A
-1 B
-0 A
-1 B
 pbspin: unknown option '-z' in PBSPIN_OPTIONS; see 'pbspin --help'
 status 1
 
@@ -86,15 +86,15 @@ $ needs mpirun.mpich; two_cores
 $ mkdir real bundle; ln -s "$(command -v mpirun.mpich)" real/mpiexec; ln -s "$PWD/real/mpiexec" bundle/mpirun.real
 $ ln -s "$ROOT/wrappers/bin/mpirun" bundle; for place in real bundle; do ln -s /usr/bin/hydra_pmi_proxy $place; done
 $ bundle/mpirun -n 2 where | sort
+0 A
+1 B
 $ PATH=$ROOT/wrappers/bin:$PWD/real:$PATH
 $ mpiexec -n 2 where | sort
+0 A
+1 B
 $ pbspin --exclude "$A" sh -c 'mpiexec -n 1 where'
-$ plan mpiexec -n 2 app
-0 A
-1 B
-0 A
-1 B
 0 B
+$ plan mpiexec -n 2 app
 mpich variables 0-7 8-15
 
 # The stand-in cannot loop
@@ -110,9 +110,9 @@ $ needs mpirun.mpich; two_cores; job_on here here; export PBS_O_WORKDIR=$PWD
 $ printf '#!/bin/sh\nmpirun.mpich -n 2 where\n' >vendor-script; chmod +x vendor-script
 $ ln -s "$ROOT/tests/bin/where" app; ln -s "$(command -v mpirun.mpich)" mpirun; ln -s /usr/bin/hydra_pmi_proxy .; PATH=$PWD:$PATH
 $ "$ROOT/wrappers/examples/torque.sh" | sort
-$ "$ROOT/wrappers/examples/pbs.sh" | sort
 0 A
 1 B
+$ "$ROOT/wrappers/examples/pbs.sh" | sort
 0 A
 1 B
 

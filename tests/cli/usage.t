@@ -1,55 +1,55 @@
 # Wrong usage gets one line and status 125
 $ status_of pbspin
-$ status_of pbspin --frobnicate mpirun
-$ status_of pbspin -n
-$ status_of pbspin -n 0 mpirun
-$ status_of pbspin -t 2x mpirun
-$ status_of pbspin -c 2,,2 mpirun
-$ status_of pbspin --cpus 7-4 mpirun
-$ status_of pbspin --mem local mpirun
-$ status_of pbspin --mpi lam mpirun
-$ status_of pbspin --env=fish
-$ status_of pbspin --env --dry-run
-$ status_of pbspin --topology core:2 mpirun
-$ status_of pbspin --unset mpirun
-$ PBSPIN_OPTIONS='-q mpirun' status_of pbspin true
-$ PBSPIN_OPTIONS=--env status_of pbspin true
 pbspin: no launcher given; see 'pbspin --help'
 status 125
+$ status_of pbspin --frobnicate mpirun
 pbspin: unknown option '--frobnicate'; see 'pbspin --help'
 status 125
+$ status_of pbspin -n
 pbspin: option '-n' needs a value
 status 125
+$ status_of pbspin -n 0 mpirun
 pbspin: -n/--ranks '0': expected a whole number from 1 to 65536
 status 125
+$ status_of pbspin -t 2x mpirun
 pbspin: -t/--threads '2x': expected a whole number from 1 to 65536
 status 125
+$ status_of pbspin -c 2,,2 mpirun
 pbspin: -c/--cores-per-rank '2,,2': expected a number from 1 to 65536, or a list of them
 status 125
+$ status_of pbspin --cpus 7-4 mpirun
 pbspin: --cpus '7-4': the range 7-4 is reversed
 status 125
+$ status_of pbspin --mem local mpirun
 pbspin: --mem 'local': expected bind or interleave
 status 125
+$ status_of pbspin --mpi lam mpirun
 pbspin: --mpi 'lam': expected intel, intel4, openmpi, mpich or mvapich
 status 125
+$ status_of pbspin --env=fish
 pbspin: --env 'fish': expected sh or csh
 status 125
+$ status_of pbspin --env --dry-run
 pbspin: --env and --dry-run cannot be combined
 status 125
+$ status_of pbspin --topology core:2 mpirun
 pbspin: --topology plans for another machine, so it needs --dry-run
 status 125
+$ status_of pbspin --unset mpirun
 pbspin: --unset needs --env
 status 125
+$ PBSPIN_OPTIONS='-q mpirun' status_of pbspin true
 pbspin: PBSPIN_OPTIONS may hold only options, not 'mpirun'
 status 125
+$ PBSPIN_OPTIONS=--env status_of pbspin true
 pbspin: PBSPIN_OPTIONS may not hold --env
 status 125
 
 # A CPU list that leaves nothing
 $ status_of pbspin --dry-run --topology "$BOX" --cpus 16-19
-$ status_of pbspin --dry-run --topology "$BOX" --cpus 1-2 --exclude 0-3
 pbspin: --cpus leaves none of the CPUs 0-15
 status 125
+$ status_of pbspin --dry-run --topology "$BOX" --cpus 1-2 --exclude 0-3
 pbspin: --exclude leaves none of the CPUs 0-15
 status 125
 
@@ -78,26 +78,26 @@ any agent 0-7 8-15
 # Node files that are no text, or past the limits
 $ job_on here
 $ printf 'n\0001\000' >nodes; status_of pbspin --dry-run
-$ head -c 5000 /dev/zero | tr '\0' n >nodes; status_of pbspin --dry-run
-$ truncate -s 2G nodes; status_of pbspin --dry-run
 pbspin: ./nodes, line 1: a NUL byte; save the file as plain text, not UTF-16
 status 125
+$ head -c 5000 /dev/zero | tr '\0' n >nodes; status_of pbspin --dry-run
 pbspin: ./nodes, line 1: longer than 4096 bytes
 status 125
+$ truncate -s 2G nodes; status_of pbspin --dry-run
 pbspin: ./nodes: a host file may have 1024 MiB at most
 status 125
 
 # The launcher keeps its arguments, input, signals and status
 $ pbspin printf '[%s]' -n '' 'a b' --dry-run; echo
+[-n][][a b][--dry-run]
 $ echo typed | pbspin cat
+typed
 $ status_of pbspin sh -c 'exit 3'
+status 3
 $ signals() { "$@" grep -E '^Sig(Blk|Ign)' /proc/self/status; }
 $ (trap '' HUP; cmp <(signals) <(signals pbspin) && echo same signals)
-$ touch plain; status_of pbspin ./plain; status_of pbspin no-such-launcher
-[-n][][a b][--dry-run]
-typed
-status 3
 same signals
+$ touch plain; status_of pbspin ./plain; status_of pbspin no-such-launcher
 pbspin: cannot run ./plain: Permission denied
 status 126
 pbspin: cannot run no-such-launcher: No such file or directory
@@ -112,13 +112,13 @@ PBSPIN_UNDO
 
 # PBSPIN=off is a plain exec, and PBSPIN_OPTIONS gives defaults
 $ cmp <(PBSPIN=off env -u _) <(PBSPIN=off pbspin -t 2 env -u _) && echo untouched
+untouched
 $ PBSPIN=off pbspin --env | wc -c
+0
 $ export PBSPIN_OPTIONS=' --exclude 0-1  -c 1 '
 $ plan -n 2
-$ plan -n 2 -c 3
-untouched
-0
 any agent 2-3 8-9
+$ plan -n 2 -c 3
 any agent 2-7 8-13
 
 # A failed write is an error
