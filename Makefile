@@ -10,7 +10,7 @@ BASE_FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNING
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
 
-SOURCES = $(filter-out src/main.c src/preload.c src/no_udev.c,$(wildcard src/*.c))
+SOURCES = $(filter-out src/main.c src/pin/preload.c src/host/no_udev.c,$(wildcard src/*.c src/*/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wildcard tests/test_*.c))
 
@@ -34,14 +34,14 @@ $(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(if $(filter tests/%,$<),$(TEST_FLAGS)) $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
 
-$(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS) $(if $(filter 1,$(STATIC)),$(BUILD)/src/no_udev.o)
+$(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS) $(if $(filter 1,$(STATIC)),$(BUILD)/src/host/no_udev.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(if $(filter 1,$(STATIC)),$(STATIC_LINK),$(SHARED_LINK)) -o $@
 
-$(BUILD)/libpbspin-preload.so: src/preload.c include/hook.h Makefile $(BUILD)/settings
+$(BUILD)/libpbspin-preload.so: src/pin/preload.c include/mpi/rank_variables.h Makefile $(BUILD)/settings
 	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
 		-ffreestanding -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
 
--include $(wildcard $(BUILD)/*/*.d)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d)
 
 # Installing
 
@@ -112,10 +112,10 @@ check-builds: all $(BUILD)/run-tests
 check-cluster: all $(BUILD)/run-tests
 	tests/cluster/run $(BUILD) tests/cluster/*.t
 
-C_FILES = $(wildcard src/*.c tests/*.c tests/*/*.c)
+C_FILES = $(wildcard src/*.c src/*/*.c tests/*.c tests/*/*.c)
 LINT_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I mpich)) -Werror
 lint:
-	clang-format --dry-run -Werror $(C_FILES) include/*.h tests/*.h
+	clang-format --dry-run -Werror $(C_FILES) include/*.h include/*/*.h tests/*.h
 	$(CC) $(LINT_FLAGS) -fopenmp -fsyntax-only $(C_FILES)
 	printf '%s\n' $(C_FILES) | xargs -P 2 -I @ clang-tidy --quiet @ -- $(LINT_FLAGS)
 	grep -rlE '^(#!.*sh|# shellcheck shell=)' $(wildcard .ci) tests wrappers --exclude='*.t' | xargs shellcheck -x

@@ -1,8 +1,8 @@
 /* The command line, and the part of it that the first host hands to the agents. */
 #pragma once
 
-#include "set.h"
-#include "text.h"
+#include "base/set.h"
+#include "base/text.h"
 
 enum mode { MODE_LAUNCH, MODE_ENV, MODE_DRY_RUN, MODE_RANK, MODE_CHECK, MODE_PROBE, MODE_VERIFY };
 enum shell { SHELL_SH, SHELL_CSH };

@@ -1,14 +1,14 @@
 /* Options, then job, share and plan, then changes to the environment, then exec or print. */
 #include <sys/resource.h>
 
-#include "affinity.h"
-#include "agent.h"
-#include "dry_run.h"
-#include "message.h"
-#include "probe.h"
-#include "program.h"
-#include "rehearsal.h"
-#include "verify.h"
+#include "base/message.h"
+#include "host/affinity.h"
+#include "host/program.h"
+#include "pin/agent.h"
+#include "report/check.h"
+#include "report/dry_run.h"
+#include "report/probe.h"
+#include "report/verify.h"
 
 static void print_shell_code(const struct launch *launch, bool raise_locked_memory)
 {
@@ -40,7 +40,7 @@ int main(int argc, char **argv)
     const struct words warnings = messages_pending();
     const bool raised = !options.off && !options.unset && affinity_raise_locked_memory();
     if (options.mode == MODE_CHECK)
-        return rehearse(&launch, warnings);
+        return check_launch(&launch, warnings);
 
     messages_flush(options.quiet, options.strict);
 

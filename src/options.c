@@ -3,11 +3,11 @@
 #include <getopt.h>
 #include <stdlib.h>
 
-#include "arena.h"
-#include "bounds.h"
-#include "hook.h"
-#include "job.h"
-#include "message.h"
+#include "base/arena.h"
+#include "base/bounds.h"
+#include "base/message.h"
+#include "mpi/rank_variables.h"
+#include "pbs/job.h"
 #include "usage.h"
 
 enum long_only {

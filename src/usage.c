@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "message.h"
+#include "base/message.h"
 
 static const char usage[] =
     "Usage: pbspin [OPTIONS] [--] LAUNCHER [ARGS...]\n"

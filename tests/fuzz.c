@@ -3,15 +3,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "arena.h"
-#include "gpu.h"
-#include "group.h"
-#include "hooks.h"
-#include "hosts.h"
-#include "json.h"
-#include "message.h"
-#include "rehearsal.h"
-#include "undo.h"
+#include "base/arena.h"
+#include "base/json.h"
+#include "base/message.h"
+#include "host/cgroup.h"
+#include "mpi/hosts.h"
+#include "pbs/gpu.h"
+#include "pin/hooks.h"
+#include "pin/undo.h"
+#include "report/check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 _Noreturn void __real_exit(int status);
@@ -68,10 +68,10 @@ static void fuzz_hosts(struct text input)
 
 static void fuzz_groups(struct text input)
 {
-    const char *path = group_in_listing(input.chars);
-    const char *level = group_job_level(path, "12[3].srv");
+    const char *path = job_cgroup_in_listing(input.chars);
+    const char *level = job_cgroup_level(path, "12[3].srv");
     require(!level || starts_with(path, level));
-    group_job_level("/torque/12[3].srv", input.chars);
+    job_cgroup_level("/torque/12[3].srv", input.chars);
 }
 
 static void fuzz_lines(struct text input)
@@ -103,8 +103,8 @@ static void fuzz_record(struct text input)
 
 static void fuzz_reports(struct text input)
 {
-    const struct verdict verdict = verdict_of(input.chars, 0);
-    verdict_as_page(&verdict);
+    const struct judgement judgement = judge_output(input.chars, 0);
+    judgement_as_page(&judgement);
 }
 
 static void fuzz_gpus(struct text input)

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "suites.h"
-#include "text.h"
 
 static char scratch_root[] = "/tmp/pbspin-tests-XXXXXX";
 
@@ -44,7 +44,7 @@ int main(int argc, char **argv)
         add_plan_tests(units);
         add_input_tests(units);
         add_record_tests(units);
-        add_verdict_tests(units);
+        add_judge_tests(units);
         suite_add_tcase(suite, units);
     }
 

@@ -2,7 +2,7 @@
 
 #include <check.h>
 
-#include "arena.h"
+#include "base/arena.h"
 
 /* Runs `test` once for each row of `table`, as row _i. */
 #define ADD_TABLE(tests, test, table) tcase_add_loop_test(tests, test, 0, (int)COUNT_OF(table))
@@ -10,7 +10,7 @@
 void add_plan_tests(TCase *tests);
 void add_input_tests(TCase *tests);
 void add_record_tests(TCase *tests);
-void add_verdict_tests(TCase *tests);
+void add_judge_tests(TCase *tests);
 
 /* Adds the cases of a transcript file; see transcript.c. */
 void add_transcript(Suite *suite, const char *path);

@@ -1,10 +1,10 @@
 /* What pbspin reads: CPU lists, node files, cgroup paths, thread counts and launchers' lines. */
-#include "group.h"
-#include "hosts.h"
-#include "json.h"
-#include "launcher.h"
+#include "base/json.h"
+#include "host/cgroup.h"
+#include "mpi/hosts.h"
+#include "mpi/launcher.h"
+#include "pbs/threads.h"
 #include "suites.h"
-#include "threads.h"
 
 static const char *const lists[][2] = {
     {"0-3,8", "0-3,8"}, {"8,0-3", "0-3,8"}, {" 8 , 0 - 3 ,\r\n", "0-3,8"},
@@ -77,7 +77,7 @@ static const char *const groups[][3] = {
 
 START_TEST(group_names)
 {
-    ck_assert_pstr_eq(group_job_level(group_in_listing(groups[_i][1]), groups[_i][0]),
+    ck_assert_pstr_eq(job_cgroup_level(job_cgroup_in_listing(groups[_i][1]), groups[_i][0]),
                       groups[_i][2]);
 }
 END_TEST

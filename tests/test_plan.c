@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "options.h"
-#include "plan.h"
+#include "plan/plan.h"
 #include "suites.h"
 
 static const struct {

@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "placement.h"
+#include "base/file.h"
+#include "pin/placement.h"
 #include "suites.h"
 
 struct launches {
@@ -29,12 +29,12 @@ static _Noreturn void launch(const struct launches *crowd, const struct machine 
 {
     struct share share = share_of_whole(machine);
     share.cpus = share.held;
-    const struct wish wish = {.ranks = crowd->ranks,
-                              .threads = threads_parse(crowd->threads, crowd->ncpus)};
+    const struct demand demand = {.ranks = crowd->ranks,
+                                  .threads = threads_parse(crowd->threads, crowd->ncpus)};
     struct record record = record_open(directory, RECORD_WRITE);
     const struct placement placement =
-        placement_make(machine, &share, &(struct options){0}, &wish, record_sweep(&record));
-    placement_reserve(&placement, &record, (struct slot){.holder = process_read(getpid())});
+        placement_make(machine, &share, &(struct options){0}, &demand, record_sweep(&record));
+    placement_reserve(&placement, &record, (struct reservation){.holder = process_read(getpid())});
     record_close(&record);
     if (write(report, placement.warnings.count || record.problem ? "n" : "y", 1) == 1)
         pause();
@@ -64,8 +64,8 @@ START_TEST(no_core_is_reserved_twice)
             launch(crowd, machine, directory, reports[1]);
     }
     for (size_t i = 0; i < crowd->count; i++) {
-        char verdict = 0;
-        ck_assert(read(reports[0], &verdict, 1) == 1 && verdict == 'y');
+        char judgement = 0;
+        ck_assert(read(reports[0], &judgement, 1) == 1 && judgement == 'y');
     }
 
     /* The launches fill the machine, so one core reserved twice would leave another free. */
@@ -88,7 +88,7 @@ START_TEST(ended_launches_do_not_pile_up)
         record_sweep(&record);
         /* A live process's number, but another's start time. */
         const struct process ended = {.pid = getppid(), .start = UINT64_MAX - job};
-        record_add(&record, (struct slot){.launch = job, .holder = ended, .reserved = "0"});
+        record_add(&record, (struct reservation){.launch = job, .holder = ended, .reserved = "0"});
         record_save(&record);
         record_close(&record);
     }
@@ -111,7 +111,7 @@ START_TEST(planted_files_are_not_trusted)
     ck_assert_int_eq(planted, 0);
 
     struct record record = record_open(directory, RECORD_WRITE);
-    record_add(&record, (struct slot){.cpus = "0"});
+    record_add(&record, (struct reservation){.cpus = "0"});
     record_save(&record);
     ck_assert_ptr_nonnull(record.problem);
     ck_assert_str_eq(file_line(file_exists(victim) ? victim : path), "precious");

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file.h"
+#include "base/file.h"
 #include "suites.h"
 
 enum { STATUS_SKIPPED = 77 };

@@ -1,0 +1,28 @@
+/* A job's control group. Paths are relative to the cpuset mount, and come from the kernel. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/set.h"
+
+struct cpuset {
+    hwloc_bitmap_t cpus; /* NULL if there is no cpuset */
+    hwloc_bitmap_t mems; /* NULL if unknown */
+};
+
+/* The group that governs a process's cpuset, or NULL. */
+const char *job_cgroup_of_process(pid_t pid);
+/* The same, given the text of /proc/PID/cgroup. */
+const char *job_cgroup_in_listing(const char *listing);
+
+/* `path` cut off after the component that names the job, or NULL if none does. */
+const char *job_cgroup_level(const char *path, const char *job);
+
+/* The cpuset of `path`, or of its nearest parent that has one and still belongs to the job. */
+struct cpuset job_cgroup_read(const char *path, const char *job);
+
+/* Whether libcgroup finds a cpuset mount here. */
+bool job_cgroup_is_mounted(void);
+
+/* Looks through the mount for a job's group, or with NULL for any job's. NULL if there is none. */
+const char *job_cgroup_search(const char *job);

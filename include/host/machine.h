@@ -1,0 +1,39 @@
+/* A host's cores and the borders between them, flattened from hwloc's tree. */
+#pragma once
+
+#include "base/set.h"
+
+/* From the costliest border to cross to the cheapest. */
+enum border { BORDER_NUMA, BORDER_PACKAGE, BORDER_L3, BORDER_COUNT };
+
+struct core {
+    hwloc_const_bitmap_t cpus;
+    size_t inside[BORDER_COUNT]; /* which node, package and L3 cache, counted from 0 */
+    bool slow;
+};
+
+/* A NUMA node as placement sees it: DDR and HBM on the same cores are one. */
+struct numa {
+    hwloc_bitmap_t cpus, mems;
+};
+
+struct machine {
+    hwloc_topology_t topology;
+    hwloc_const_bitmap_t cpus;
+    struct core *cores; /* sorted by `inside`, so neighbours are adjacent */
+    struct numa *numa;
+    size_t core_count, numa_count, package_count;
+};
+
+/*
+ * Loads an hwloc XML file or synthetic string, where a bad one is fatal, or with NULL discovers
+ * this host, returning NULL if that fails. PCI devices cost milliseconds, so they must be asked
+ * for.
+ */
+const struct machine *machine_load(const char *description, bool with_devices);
+
+/* How many cores have a CPU in `cpus`. */
+size_t machine_count_cores(const struct machine *machine, hwloc_const_bitmap_t cpus);
+
+/* Those cores, as indexes into machine->cores. */
+hwloc_bitmap_t machine_cores_of(const struct machine *machine, hwloc_const_bitmap_t cpus);

@@ -1,0 +1,24 @@
+/* Other processes, as /proc shows them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/text.h"
+
+/* A process number can come round again; with its start time it cannot. */
+struct process {
+    pid_t pid, parent;
+    uint64_t start;
+    char state; /* as in ps(1); 0 if the process is gone */
+};
+
+/* Takes a thread's number too. */
+struct process process_read(pid_t pid);
+
+bool process_same(struct process a, struct process b);
+bool process_lives(struct process process);
+
+/* The variables that it started with, as NAME=VALUE. Empty if they can't be read. */
+struct words process_environment(pid_t pid);
+struct words process_own_environment(void);
+const char *environment_get(struct words environment, const char *name);

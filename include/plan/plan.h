@@ -1,0 +1,34 @@
+/* The planner: a pure function that keeps the placement rules of pbspin(7). */
+#pragma once
+
+#include "host/machine.h"
+
+struct request {
+    size_t ranks;
+    size_t threads;       /* per rank, or 0 when unknown */
+    const size_t *widths; /* cores for each rank, or NULL to let the rules decide */
+    const size_t *gpus;   /* for each of the machine's nodes, the GPUs that draw ranks; or NULL */
+};
+
+struct domain {
+    hwloc_bitmap_t cpus;
+    hwloc_bitmap_t reserved; /* the part that later launches must keep off */
+    hwloc_bitmap_t mems;     /* the NUMA nodes beside its cores, allowed or not */
+    size_t cores;
+    const struct core *first_core;
+};
+
+enum crowding { CROWDING_NONE, CROWDING_SHARED_CORES, CROWDING_SHARED_CPUS };
+
+struct plan {
+    struct domain *domains;
+    size_t ranks;
+    enum crowding crowding;
+};
+
+/* The cores that it takes to give every thread its own. */
+size_t request_cores(const struct request *request);
+
+/* `share` must hold a CPU of the machine, and the request a rank. The arena owns the result. */
+struct plan plan_make(const struct machine *machine, hwloc_const_bitmap_t share,
+                      const struct request *request);

@@ -1,0 +1,190 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arena.h"
+
+char *format_list(const char *pattern, va_list arguments)
+{
+    char *result = NULL;
+    return arena_adopt(vasprintf(&result, pattern, arguments) < 0 ? NULL : result, free);
+}
+
+char *format(const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    char *result = format_list(pattern, arguments);
+    va_end(arguments);
+    return result;
+}
+
+char *copy_of(const char *start, size_t length)
+{
+    return arena_adopt(strndup(start, length), free);
+}
+
+void text_append(struct text *text, const void *bytes, size_t length)
+{
+    if (!text->chars || text->length + length >= text->capacity) {
+        text->capacity = 2 * (text->length + length) + 64;
+        char *larger = arena_alloc(text->capacity, 1);
+        text->chars = text->chars ? memcpy(larger, text->chars, text->length) : larger;
+    }
+    memcpy(text->chars + text->length, bytes, length);
+    text->length += length;
+    text->chars[text->length] = '\0';
+}
+
+void text_add(struct text *text, const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    const char *piece = format_list(pattern, arguments);
+    va_end(arguments);
+    text_append(text, piece, strlen(piece));
+}
+
+void words_add(struct words *words, const char *word)
+{
+    if (!words->at)
+        words->at = arena_alloc(1, sizeof *words->at);
+    words->at = arena_grow(words->at, words->count + 1, sizeof *words->at);
+    words->at[words->count++] = word;
+    words->at[words->count] = NULL;
+}
+
+struct words words_split(const char *text, const char *separators)
+{
+    struct words words = {0};
+    char *rest = text ? copy_of(text, strlen(text)) : NULL;
+    for (const char *word; (word = strsep(&rest, separators));)
+        if (*word)
+            words_add(&words, word);
+    return words;
+}
+
+const char *words_join(struct words words, const char *separator)
+{
+    struct text text = {0};
+    for (size_t i = 0; i < words.count; i++) {
+        text_append(&text, separator, i ? strlen(separator) : 0);
+        text_append(&text, words.at[i], strlen(words.at[i]));
+    }
+    return text.chars ? text.chars : "";
+}
+
+bool equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool is_among(const char *word, const char *names)
+{
+    while (*names) {
+        const size_t length = strcspn(names, " *");
+        if (strncmp(word, names, length) == 0 && (names[length] == '*' || !word[length]))
+            return true;
+        names += length + strspn(names + length, " *");
+    }
+    return false;
+}
+
+const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *plural(size_t count, const char *noun)
+{
+    return format("%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+bool parse_number(const char *text, size_t most, size_t *number)
+{
+    static const char blanks[] = " \t\r\n";
+    if (!text || !isdigit((unsigned char)text[strspn(text, blanks)]))
+        return false;
+    char *end;
+    const unsigned long long value = strtoull(text, &end, 10);
+    if (value > most || end[strspn(end, blanks)])
+        return false;
+    *number = (size_t)value;
+    return true;
+}
+
+const char *percent_encode(const char *text)
+{
+    struct text word = {0};
+    for (; *text; text++) {
+        if (isalnum((unsigned char)*text) || strchr("/._-+,", *text))
+            text_append(&word, text, 1);
+        else
+            text_add(&word, "%%%02X", (unsigned char)*text);
+    }
+    return word.chars ? word.chars : "";
+}
+
+const char *percent_decode(const char *word)
+{
+    char *text = arena_alloc(strlen(word) + 1, 1);
+    for (char *next = text; *word; word++) {
+        if (*word == '%' && isxdigit((unsigned char)word[1]) && isxdigit((unsigned char)word[2])) {
+            *next++ = (char)strtoul((const char[]){word[1], word[2], '\0'}, NULL, 16);
+            word += 2;
+        } else {
+            *next++ = *word;
+        }
+    }
+    return text;
+}
+
+size_t utf8_length(const char *text)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char lead = (unsigned char)*text;
+    if (lead < 0x80)
+        return 1;
+    if (lead < 0xc0 || lead >= 0xf8)
+        return 0;
+    const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    uint32_t code = lead & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+const char *printable(const char *text)
+{
+    char *copy = copy_of(text, strlen(text));
+    for (char *next = copy; *next;) {
+        const size_t length = utf8_length(next);
+        if (length == 0 || iscntrl((unsigned char)*next))
+            *next++ = '?';
+        else
+            next += length;
+    }
+    return copy;
+}
+
+/* FNV-1a. */
+uint64_t hash_of(const void *bytes, size_t length)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+    return hash;
+}

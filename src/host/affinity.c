@@ -1,0 +1,73 @@
+#include "host/affinity.h"
+
+#include <limits.h>
+#include <linux/mempolicy.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/bounds.h"
+
+enum {
+    WORD_BITS = sizeof(unsigned long) * CHAR_BIT,
+    MASK_WORDS = (MAX_CPU_NUMBER + 1) / WORD_BITS,
+};
+
+struct mask {
+    unsigned long *words;
+    size_t count;
+};
+
+static struct mask mask_of(hwloc_const_bitmap_t set)
+{
+    const size_t count = (size_t)hwloc_bitmap_nr_ulongs(set);
+    const struct mask mask = {arena_alloc(count, sizeof *mask.words), count};
+    hwloc_bitmap_to_ulongs(set, (unsigned)count, mask.words);
+    return mask;
+}
+
+hwloc_bitmap_t affinity_of(pid_t pid)
+{
+    /* Unlike its libc wrapper, the system call says how long the kernel's masks are. */
+    unsigned long words[MASK_WORDS];
+    const long bytes = syscall(SYS_sched_getaffinity, pid, sizeof words, words);
+    hwloc_bitmap_t cpus = set_new();
+    if (bytes > 0)
+        hwloc_bitmap_from_ulongs(cpus, (unsigned)((size_t)bytes / sizeof *words), words);
+    return cpus;
+}
+
+bool affinity_bind(hwloc_const_bitmap_t cpus)
+{
+    const struct mask mask = mask_of(cpus);
+    return syscall(SYS_sched_setaffinity, 0, mask.count * sizeof *mask.words, mask.words) == 0;
+}
+
+hwloc_bitmap_t affinity_reach(void)
+{
+    hwloc_const_bitmap_t before = affinity_of(0);
+    hwloc_bitmap_t everything = set_new();
+    hwloc_bitmap_set_range(everything, 0, MAX_CPU_NUMBER);
+    affinity_bind(everything);
+    hwloc_bitmap_t reach = affinity_of(0);
+    affinity_bind(before);
+    return reach;
+}
+
+bool affinity_bind_memory(enum memory_policy policy, hwloc_const_bitmap_t nodes)
+{
+    const struct mask mask = mask_of(nodes);
+    /* The kernel reads one bit fewer than it is told. */
+    return syscall(SYS_set_mempolicy, policy == MEMORY_BIND ? MPOL_BIND : MPOL_INTERLEAVE,
+                   mask.words, mask.count * WORD_BITS + 1) == 0;
+}
+
+bool affinity_raise_locked_memory(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == limit.rlim_max)
+        return false;
+    limit.rlim_cur = limit.rlim_max;
+    return setrlimit(RLIMIT_MEMLOCK, &limit) == 0;
+}

@@ -1,0 +1,144 @@
+#include "host/cgroup.h"
+
+#include <ctype.h>
+#include <libcgroup.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+
+static const char digits[] = "0123456789";
+
+const char *job_cgroup_in_listing(const char *listing)
+{
+    const char *unified = NULL;
+    const struct words lines = words_split(listing, "\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *controllers = strchr(lines.at[i], ':');
+        const char *path = controllers ? strchr(++controllers, ':') : NULL;
+        if (!path)
+            continue;
+        if (path == controllers)
+            unified = path + 1;
+        else if (strstr(format(",%.*s,", (int)(path - controllers), controllers), ",cpuset,"))
+            return path + 1;
+    }
+    return unified;
+}
+
+const char *job_cgroup_of_process(pid_t pid)
+{
+    return job_cgroup_in_listing(file_read(format("/proc/%d/cgroup", pid), 1 << 16).chars);
+}
+
+/* The array index in what follows a job's number: "[3]", systemd's "\x5b3\x5d", or ".3". */
+static long array_index(const char *rest)
+{
+    const size_t opener = starts_with(rest, "\\x5b") ? 4 : strspn(rest, "[.-");
+    return opener && isdigit((unsigned char)rest[opener]) ? strtol(rest + opener, NULL, 10) : -1;
+}
+
+/* "12.srv" or "pbspro-12.srv.slice" for job 12, but neither "user-12.slice" nor "node12". */
+static bool names_job(const char *name, const char *job)
+{
+    const size_t length = strspn(job, digits);
+    if (length == 0 || equal(name, job))
+        return equal(name, job);
+    const char *number = name + strcspn(name, digits);
+    if ((number > name && number[-1] != '-') || is_among(name, "user-* session-*") ||
+        strncmp(number, job, length) != 0 || isalnum((unsigned char)number[length]))
+        return false;
+    const long wanted = job[length] == '[' ? array_index(job + length) : -1;
+    const long found = array_index(number + length);
+    return wanted < 0 || found < 0 || wanted == found;
+}
+
+const char *job_cgroup_level(const char *path, const char *job)
+{
+    for (const char *name = path; name && job && *name; name += strspn(name, "/")) {
+        const size_t length = strcspn(name, "/");
+        if (names_job(copy_of(name, length), job))
+            return copy_of(path, (size_t)(name - path) + length);
+        name += length;
+    }
+    return NULL;
+}
+
+/* libcgroup's own logger writes to standard output, where --env's shell code goes. */
+static void log_nothing(void *data, int level, const char *pattern, va_list arguments)
+{
+    (void)data, (void)level, (void)pattern, (void)arguments;
+}
+
+static const char *mount_point(void)
+{
+    static bool looked;
+    static char *mount;
+    if (!looked) {
+        cgroup_set_logger(log_nothing, CGROUP_LOG_ERROR, NULL);
+        if (cgroup_init() == 0 && cgroup_get_subsys_mount_point("cpuset", &mount) == 0)
+            arena_adopt(mount, free);
+        looked = true;
+    }
+    return mount;
+}
+
+bool job_cgroup_is_mounted(void)
+{
+    return mount_point() != NULL;
+}
+
+/* By the file's name, as cgroup_get_cgroup() finds no values on a `noprefix` mount. */
+static hwloc_bitmap_t read_list(const char *path, const char *file)
+{
+    char list[32768] = "";
+    void *handle = NULL;
+    const int status =
+        cgroup_read_value_begin("cpuset", path, (char *)file, &handle, list, sizeof list - 1);
+    if (handle)
+        cgroup_read_value_end(&handle);
+    hwloc_bitmap_t set = status == 0 ? set_parse(list, NULL) : NULL;
+    return set && !hwloc_bitmap_iszero(set) ? set : NULL;
+}
+
+static hwloc_bitmap_t read_setting(const char *path, const char *name)
+{
+    hwloc_bitmap_t set = read_list(path, format("cpuset.%s", name));
+    return set ? set : read_list(path, name);
+}
+
+/* What cgroup v2 grants can be less than was set. */
+static hwloc_bitmap_t read_effective(const char *path, const char *name)
+{
+    hwloc_bitmap_t set = read_list(path, format("cpuset.%s.effective", name));
+    return set ? set : read_setting(path, name);
+}
+
+struct cpuset job_cgroup_read(const char *path, const char *job)
+{
+    const char *job_level = job_cgroup_level(path, job);
+    while (job_level && strlen(path) >= strlen(job_level) && job_cgroup_is_mounted()) {
+        if (read_setting(path, "cpus"))
+            return (struct cpuset){read_effective(path, "cpus"), read_effective(path, "mems")};
+        const char *slash = strrchr(path, '/');
+        path = slash ? copy_of(path, (size_t)(slash - path)) : "";
+    }
+    return (struct cpuset){0};
+}
+
+const char *job_cgroup_search(const char *job)
+{
+    static const char *const of_one_job[] = {"*/*[0-9]*", "*/*/*[0-9]*"};
+    static const char *const of_any_job[] = {"torque/[0-9]*", "[Pp][Bb][Ss]*/[0-9]*",
+                                             "pbs*/pbs*-[0-9]*", "pbs*/*/[0-9]*"};
+    const char *const *patterns = job ? of_one_job : of_any_job;
+    const size_t count = job ? COUNT_OF(of_one_job) : COUNT_OF(of_any_job);
+    for (size_t i = 0; i < count && job_cgroup_is_mounted(); i++) {
+        const struct words found = file_glob(format("%s/%s", mount_point(), patterns[i]));
+        for (size_t k = 0; k < found.count; k++) {
+            const char *path = found.at[k] + strlen(mount_point());
+            if (!job || equal(job_cgroup_level(path, job), path))
+                return path;
+        }
+    }
+    return NULL;
+}

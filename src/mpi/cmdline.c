@@ -1,0 +1,196 @@
+#include "mpi/cmdline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/bounds.h"
+#include "host/program.h"
+#include "mpi/rank_variables.h"
+#include "pbs/threads.h"
+
+/* An option with its values, such as "-genv", "NAME" and "VALUE". */
+struct use {
+    const char *typed;
+    enum role role;
+    const char *value, *second;
+};
+
+static void take_binding(struct cmdline *line, const struct use *use, const char *name,
+                         const char *value)
+{
+    /* Anywhere but in a switch, "0" is a CPU. */
+    const bool is_switch =
+        is_among(name, "I_MPI_PIN MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY mpi_paffinity_alone");
+    if (is_among(value, "none* NONE* off no disable pin=off pin=0") ||
+        (is_switch && equal(value, "0")))
+        line->clashes = use->typed;
+    else
+        line->binds = use->typed;
+}
+
+static void take_mapping(struct cmdline *line, const struct use *use, const char *value)
+{
+    if (strcasestr(value, ":pe=") || strcasestr(value, ",pe=") || strcasestr(value, "pe-list") ||
+        strcasestr(value, "rankfile"))
+        line->binds = use->typed;
+    else
+        line->clashes = use->typed;
+}
+
+static void take_setting(struct cmdline *line, const struct use *use, const struct syntax *syntax)
+{
+    char *joined = format("%s", use->value);
+    const char *name = strsep(&joined, "=");
+    const char *value = joined ? joined : use->second;
+    /* Open MPI's "-x NAME" only forwards what is in the environment. */
+    if (!value)
+        return;
+    if (equal(name, THREADS_VARIABLE) && use->role == ROLE_SETS)
+        line->segments[line->segment_count - 1].threads = value;
+    else if (equal(name, THREADS_VARIABLE))
+        line->threads = value;
+    else if (equal(name, "LD_PRELOAD"))
+        line->blocks_preload = use->typed;
+    else if (is_among(name, syntax->hook))
+        line->blocks_hook = use->typed;
+    else if (is_among(name, syntax->binding) || equal(name, "GOMP_CPU_AFFINITY"))
+        take_binding(line, use, name, value);
+    else if (is_among(name, syntax->clashing))
+        take_mapping(line, use, value);
+}
+
+void cmdline_add_setting(struct cmdline *line, const char *setting, const struct syntax *syntax)
+{
+    take_setting(line, &(struct use){setting, ROLE_SETS_ALL, setting, NULL}, syntax);
+}
+
+static void take_use(struct cmdline *line, const struct use *use, const struct syntax *syntax)
+{
+    struct segment *segment = &line->segments[line->segment_count - 1];
+    switch (use->role) {
+    case ROLE_RANKS:
+        if (!parse_number(use->value, MAX_JOB_RANKS, &segment->ranks))
+            line->unknown = use->typed;
+        break;
+    case ROLE_RANKS_PER_HOST:
+        parse_number(use->value, MAX_LOCAL_RANKS, &line->ranks_per_host);
+        break;
+    case ROLE_HOSTS:
+        words_add(&line->host_lists, use->value);
+        break;
+    case ROLE_HOST_FILE:
+        words_add(&line->host_files, use->value);
+        break;
+    case ROLE_LOCATES_PROGRAM:
+        words_add(&line->directories, use->value);
+        break;
+    case ROLE_BINDS:
+        take_binding(line, use, "", use->value);
+        break;
+    case ROLE_MAPS:
+        take_mapping(line, use, use->value);
+        break;
+    case ROLE_CLASHES:
+        line->clashes = use->typed;
+        break;
+    case ROLE_SETS:
+    case ROLE_SETS_ALL:
+        take_setting(line, use, syntax);
+        break;
+    case ROLE_FILTERS:
+        if (!strstr(use->value, "LD_PRELOAD") || !strstr(use->value, AGENT_VARIABLE))
+            line->blocks_preload = use->typed;
+        break;
+    case ROLE_FORWARDS:
+        line->blocks_preload = NULL;
+        break;
+    case ROLE_REPLACES_HOOK:
+        line->blocks_hook = use->typed;
+        break;
+    case ROLE_HOLDS_PROGRAMS:
+        line->unknown = use->typed;
+        break;
+    case ROLE_REDIRECTS:
+    case ROLE_OTHER:
+        break;
+    }
+}
+
+static const struct launcher_option *look_up(const char *word, const struct syntax *syntax)
+{
+    word += starts_with(word, "--") ? 2 : 1;
+    const char *name = copy_of(word, strcspn(word, "="));
+    for (const struct launcher_option *option = syntax->options; option->names; option++)
+        if (is_among(name, option->names))
+            return option;
+    return NULL;
+}
+
+/* Reads the option at `word`, and returns the word after it. */
+static char **read_option(struct cmdline *line, char **word, const struct syntax *syntax)
+{
+    char **const start = word++;
+    const struct launcher_option *option = look_up(*start, syntax);
+    const char *attached = strchr(*start, '=');
+    if (!option) {
+        /* Read on, past what is surely not the program: the user's binding may come later. */
+        line->unknown = *start;
+        return word + (!attached && *word && **word != '-' && !program_find(*word, NULL));
+    }
+
+    const char *values[2] = {attached ? attached + 1 : "", NULL};
+    for (size_t i = attached != NULL; i < option->values; i++) {
+        if (i == 1 && strchr(values[0], '='))
+            break;
+        if (!*word) {
+            line->unknown = *start;
+            return word;
+        }
+        values[i] = *word++;
+    }
+    const struct words typed = {(const char **)start, (size_t)(word - start)};
+    take_use(line, &(struct use){words_join(typed, " "), option->role, values[0], values[1]},
+             syntax);
+    for (size_t i = 0; option->role == ROLE_REDIRECTS && i < typed.count; i++)
+        words_add(&line->redirections, typed.at[i]);
+    return word;
+}
+
+void cmdline_read(struct cmdline *line, char **command, const struct syntax *syntax)
+{
+    char **word = command;
+    do {
+        line->segments = arena_grow(line->segments, line->segment_count, sizeof *line->segments);
+        struct segment *segment = &line->segments[line->segment_count++];
+        for (word++; *word && **word == '-' && !equal(*word, "--");)
+            word = read_option(line, word, syntax);
+        word += equal(*word, "--");
+        segment->program = *word && !equal(*word, ":") && !line->unknown ? word : NULL;
+        while (*word && !equal(*word, ":"))
+            word++;
+        segment->end = word;
+    } while (*word);
+}
+
+size_t cmdline_ranks(const struct cmdline *line)
+{
+    size_t ranks = 0;
+    for (size_t i = 0; i < line->segment_count; i++) {
+        if (line->segments[i].ranks == 0 || line->unknown)
+            return 0;
+        ranks += line->segments[i].ranks;
+    }
+    return ranks;
+}
+
+const char *cmdline_program(const struct cmdline *line, const struct segment *segment)
+{
+    const char *name = segment->program ? *segment->program : NULL;
+    const char *path = NULL;
+    for (size_t i = 0; name && *name != '/' && !path && i < line->directories.count; i++)
+        path = program_find(format("%s/%s", line->directories.at[i], name), NULL);
+    if (name && !path)
+        path = program_find(name, NULL);
+    return name && !path ? program_find(name, ".") : path;
+}

@@ -1,0 +1,149 @@
+#include "mpi/hosts.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/bounds.h"
+#include "base/message.h"
+
+struct tally {
+    struct hosts *hosts;
+    const char *name;
+    const char *suffixed; /* the first other name that is ours, but for a suffix */
+};
+
+const char *host_name(void)
+{
+    static struct utsname system;
+    if (!system.nodename[0])
+        uname(&system);
+    return system.nodename;
+}
+
+static size_t short_length(const char *name)
+{
+    const bool is_address = !name[strspn(name, "0123456789.")];
+    return is_address ? strlen(name) : strcspn(name, ".");
+}
+
+bool hosts_alike(const char *a, const char *b)
+{
+    const size_t length = short_length(a);
+    return strncasecmp(a, b, length) == 0 && short_length(b) == length;
+}
+
+/* "n1-ib" and "n1ib0" may be n1, but "n12" and "n1-2" are its neighbours. */
+static bool adds_suffix(const char *name, const char *stem)
+{
+    const size_t length = short_length(stem);
+    return strncasecmp(name, stem, length) == 0 &&
+           isalpha((unsigned char)name[length + strspn(name + length, "-_")]);
+}
+
+/* `details` is what follows the name: ":4", " slots=4 max_slots=8", ":4:ifhn=n1-ib". */
+static size_t slots_in(const char *details)
+{
+    for (const char *at = details; (at = strcasestr(at, "slots")); at++)
+        if (at > details && isspace((unsigned char)at[-1]))
+            return strtoul(at + strcspn(at, "0123456789"), NULL, 10);
+    details += strspn(details, " \t");
+    if (*details != ':')
+        return 1;
+    details += 1 + strspn(details + 1, " \t");
+    return isdigit((unsigned char)*details) ? strtoul(details, NULL, 10) : 1;
+}
+
+static void add_entry(struct tally *tally, char *entry)
+{
+    entry[strcspn(entry, "#")] = '\0';
+    entry += strspn(entry, " \t");
+    char *details = entry + strcspn(entry, ": \t");
+    if (details == entry)
+        return;
+    const size_t slots = slots_in(details);
+    *details = '\0';
+    const char *user_end = strchr(entry, '@');
+    const char *name = user_end ? user_end + 1 : entry;
+
+    struct hosts *hosts = tally->hosts;
+    if (hosts_alike(name, tally->name) || hosts_alike(name, "localhost") ||
+        equal(name, "127.0.0.1")) {
+        hosts->slots_here += MIN(slots, MAX_JOB_RANKS);
+        if (!hosts->spelling)
+            hosts->spelling = format("%s", name);
+        hosts->respelled |= !equal(name, hosts->spelling);
+        return;
+    }
+    hosts->others = true;
+    if (!tally->suffixed && (adds_suffix(name, tally->name) || adds_suffix(tally->name, name)))
+        tally->suffixed = format("%s", name);
+}
+
+static void add_lines(struct tally *tally, FILE *file, const char *path)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    char line[MAX_HOST_LINE_BYTES + 1] = "";
+    size_t length = 0;
+    size_t number = 1;
+    for (int byte = 0; byte != EOF;) {
+        byte = getc_unlocked(file);
+        if (byte == '\0')
+            die("%s, line %zu: a NUL byte; save the file as plain text, not UTF-16", path, number);
+        if (byte == EOF || byte == '\n' || byte == '\r') {
+            line[length] = '\0';
+            add_entry(tally,
+                      line + (starts_with(line, byte_order_mark) ? strlen(byte_order_mark) : 0));
+            length = 0;
+            number += byte == '\n';
+        } else if (length < MAX_HOST_LINE_BYTES) {
+            line[length++] = (char)byte;
+        } else {
+            die("%s, line %zu: longer than %d bytes", path, number, MAX_HOST_LINE_BYTES);
+        }
+    }
+}
+
+static void add_file(struct tally *tally, const char *path)
+{
+    struct stat status;
+    FILE *file =
+        path && stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file) {
+        tally->hosts->others = true;
+        return;
+    }
+    if (status.st_size > MAX_HOST_FILE_BYTES)
+        die("%s: a host file may have %d MiB at most", path, MAX_HOST_FILE_BYTES >> 20);
+    add_lines(tally, file, path);
+    tally->hosts->others |= ferror(file) != 0;
+    fclose(file);
+}
+
+void hosts_add_file(struct hosts *hosts, const char *path, const char *name)
+{
+    add_file(&(struct tally){hosts, name, NULL}, path);
+}
+
+void hosts_add_list(struct hosts *hosts, const char *list, const char *name)
+{
+    char *rest = format("%s", list);
+    for (char *entry; (entry = strsep(&rest, ","));)
+        add_entry(&(struct tally){hosts, name, NULL}, entry);
+}
+
+struct hosts hosts_of_node_file(const char *path, const char *name)
+{
+    struct hosts hosts = {0};
+    struct tally tally = {&hosts, name, NULL};
+    add_file(&tally, path);
+    if (!hosts.spelling && tally.suffixed) {
+        hosts = (struct hosts){0};
+        hosts_add_file(&hosts, path, tally.suffixed);
+    }
+    return hosts;
+}

@@ -1,0 +1,77 @@
+#include "mpi/launcher.h"
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "host/program.h"
+
+/* The first row to recognise a launcher wins, and so does the first with the name given. */
+const struct mpi *const mpis[] = {
+    &mpi_intel,   &mpi_intel4,      &mpi_openmpi5, &mpi_openmpi4,
+    &mpi_mvapich, &mpi_mvapich_rsh, &mpi_mpich,    NULL,
+};
+
+bool launcher_has_sibling(const struct launcher_file *file, const char *name)
+{
+    return file_exists(format("%s/%s", file->directory, name));
+}
+
+static const struct launcher_file *locate(const char *command)
+{
+    const char *found = program_find(command, NULL);
+    const char *path = found ? file_real_path(found) : NULL;
+    path = path ? path : command;
+    struct launcher_file *file = arena_alloc(1, sizeof *file);
+    const char *name = base_name(path);
+    *file = (struct launcher_file){path, format("%.*s.", (int)(name - path), path), name};
+    return file;
+}
+
+static const struct mpi *named(const char *name)
+{
+    for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
+        if (equal((*mpi)->name, name))
+            return *mpi;
+    die("--mpi '%s': expected intel, intel4, openmpi, mpich or mvapich", name);
+}
+
+static bool wraps_a_launcher(const struct launcher_file *file)
+{
+    const char *script = program_script_text(file->path);
+    return script && (strstr(script, "mpirun") || strstr(script, "mpiexec"));
+}
+
+struct launcher launcher_identify(char **command, const char *name)
+{
+    struct launcher launcher = {.mpi = name ? named(name) : NULL};
+    if (!command[0])
+        return launcher;
+
+    const struct launcher_file *file = locate(command[0]);
+    const struct mpi *const *recognised = mpis;
+    while (*recognised && !(*recognised)->recognises(file))
+        recognised++;
+    if (*recognised && (!name || equal((*recognised)->name, name)))
+        launcher.mpi = *recognised;
+
+    const char *typed = base_name(command[0]);
+    const bool is_launcher = *recognised || is_among(typed, "mpirun* mpiexec*");
+    if (launcher.mpi && is_launcher) {
+        launcher.file = file;
+        launcher.mpi->read_line(&launcher.line, command);
+    } else if (is_launcher || is_among(typed, "srun aprun jsrun poe")) {
+        launcher.foreign = file_exists(file->path) && !wraps_a_launcher(file);
+    }
+    return launcher;
+}
+
+void mpi_silence_second_binders(struct changes *changes)
+{
+    mpi_mvapich.unbind(changes);
+    changes_set(changes, "FLUENT_AFFINITY", "0");
+    /* Old releases of Intel MPI can bind inside MPI_Init, if a script has switched that on again.
+     */
+    const char *intels = changes_get(changes, "I_MPI_PIN");
+    if (intels && !equal(intels, "off"))
+        changes_set(changes, "I_MPI_PIN", "disable");
+}

@@ -1,0 +1,55 @@
+#include "mpi/rank.h"
+
+#include "base/bounds.h"
+
+const struct rank_variables *rank_variables_in(struct words environment)
+{
+    for (size_t row = 0; row < RANK_VARIABLE_ROWS; row++)
+        if (environment_get(environment, rank_variables[row].marker))
+            return &rank_variables[row];
+    return NULL;
+}
+
+static struct rank read_numbers(struct words environment)
+{
+    const struct rank_variables *names = rank_variables_in(environment);
+    struct rank rank = {.variables = names, .local = UNKNOWN_RANK, .global = UNKNOWN_RANK};
+    if (!names)
+        return rank;
+    parse_number(environment_get(environment, names->rank), MAX_JOB_RANKS, &rank.global);
+    parse_number(environment_get(environment, names->size), MAX_JOB_RANKS, &rank.size);
+    if (parse_number(environment_get(environment, names->local_rank), MAX_LOCAL_RANKS, &rank.local))
+        parse_number(environment_get(environment, names->local_count), MAX_LOCAL_RANKS,
+                     &rank.local_count);
+    if (rank.local >= rank.local_count)
+        rank.local_count = 0;
+    /* Under --map-by socket, Open MPI's local ranks take turns between the sockets. */
+    if (rank_is_open_mpis(&rank) && rank.local_count == rank.size && rank.global < rank.size)
+        rank.local = rank.global;
+    return rank;
+}
+
+static bool is_same_rank(const struct rank *a, const struct rank *b)
+{
+    return a->variables && a->variables == b->variables && a->local == b->local &&
+           a->global == b->global && a->size == b->size;
+}
+
+struct rank rank_identify(pid_t pid, struct words environment)
+{
+    struct rank rank = read_numbers(environment);
+    rank.top = process_read(pid);
+    for (;;) {
+        rank.daemon = process_read(rank.top.parent);
+        rank.daemon_environment = process_environment(rank.daemon.pid);
+        const struct rank parent = read_numbers(rank.daemon_environment);
+        if (!is_same_rank(&rank, &parent))
+            return rank;
+        rank.top = rank.daemon;
+    }
+}
+
+bool rank_is_open_mpis(const struct rank *rank)
+{
+    return rank->variables && starts_with(rank->variables->marker, "OMPI_");
+}

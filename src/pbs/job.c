@@ -1,0 +1,21 @@
+#include "pbs/job.h"
+
+#include <stdlib.h>
+
+const char *job_id(void)
+{
+    const char *id = getenv("PBS_JOBID");
+    const bool imitated_by_slurm =
+        !getenv("PBS_NODEFILE") && (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID"));
+    return id && *id && !imitated_by_slurm ? id : NULL;
+}
+
+struct hosts job_hosts(void)
+{
+    static struct hosts hosts;
+    static bool read;
+    if (!read && job_id())
+        hosts = hosts_of_node_file(getenv("PBS_NODEFILE"), host_name());
+    read = true;
+    return hosts;
+}

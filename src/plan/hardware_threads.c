@@ -1,0 +1,102 @@
+/* Rule 7. The pool's CPUs are lined up core by core, and each rank gets a run of that line. */
+#include <sys/param.h>
+
+#include "base/arena.h"
+#include "plan/pool.h"
+
+struct line {
+    unsigned *cpus;
+    size_t *core_end; /* for each position, where its core's CPUs end */
+    size_t length;
+};
+
+static struct line line_up(const struct pool *pool)
+{
+    const size_t most = set_size(pool->machine->cpus);
+    struct line line = {arena_alloc(most, sizeof *line.cpus),
+                        arena_alloc(most, sizeof *line.core_end), 0};
+    for (size_t i = 0; i < pool->count; i++) {
+        size_t start = line.length;
+        for (int cpu = -1; (cpu = hwloc_bitmap_next(pool->cores[i].cpus, cpu)) >= 0;)
+            if (hwloc_bitmap_isset(pool->share, (unsigned)cpu))
+                line.cpus[line.length++] = (unsigned)cpu;
+        while (start < line.length)
+            line.core_end[start++] = line.length;
+    }
+    return line;
+}
+
+static void give_run(const struct line *line, size_t start, size_t end, struct domain *domain)
+{
+    while (start < end)
+        hwloc_bitmap_set(domain->cpus, line->cpus[start++]);
+}
+
+/* One-thread ranks: every core gets one before any gets another, and none lies on two cores. */
+static void split_cores(const struct line *line, struct plan *plan)
+{
+    size_t *guests = arena_alloc(line->length, sizeof *guests);
+    for (size_t round = 0, left = plan->ranks; left > 0; round++) {
+        size_t open = 0;
+        for (size_t core = 0; core < line->length; core = line->core_end[core])
+            open += line->core_end[core] - core > round;
+        /* The last round is spaced out, or the first socket would take all of it. */
+        const size_t dealt = MIN(left, open);
+        size_t credit = 0;
+        for (size_t core = 0; core < line->length; core = line->core_end[core]) {
+            if (line->core_end[core] - core > round && (credit += dealt) >= open) {
+                credit -= open;
+                guests[core]++;
+            }
+        }
+        left -= dealt;
+    }
+
+    struct domain *domain = plan->domains;
+    for (size_t core = 0; core < line->length; core = line->core_end[core]) {
+        const size_t size = line->core_end[core] - core;
+        for (size_t guest = 0; guest < guests[core]; guest++)
+            give_run(line, core + guest * size / guests[core],
+                     core + (guest + 1) * size / guests[core], domain++);
+    }
+}
+
+/* Runs in proportion to need. One reaches to the end of its core if later ranks can spare that. */
+static void split_line(const struct line *line, const size_t *needs, size_t total_need,
+                       struct plan *plan)
+{
+    size_t owed = 0;
+    for (size_t rank = 0; rank < plan->ranks; rank++)
+        owed += MAX(line->length * needs[rank] / total_need, 1);
+
+    for (size_t rank = 0, start = 0, need_left = total_need; need_left > 0; rank++) {
+        owed -= MAX(line->length * needs[rank] / total_need, 1);
+        size_t end = start + MAX((line->length - start) * needs[rank] / need_left, 1);
+        end = MIN(end, line->length - (plan->ranks - rank - 1));
+        if (line->length - line->core_end[end - 1] >= owed)
+            end = line->core_end[end - 1];
+        give_run(line, start, end, &plan->domains[rank]);
+        need_left -= needs[rank];
+        start = end;
+    }
+}
+
+void divide_hardware_threads(const struct pool *pool, const size_t *needs, struct plan *plan)
+{
+    const struct line line = line_up(pool);
+    size_t total_need = 0;
+    for (size_t rank = 0; rank < plan->ranks; rank++)
+        total_need += needs[rank];
+
+    plan->crowding = plan->ranks > line.length ? CROWDING_SHARED_CPUS : CROWDING_SHARED_CORES;
+    if (plan->crowding == CROWDING_SHARED_CPUS) {
+        for (size_t rank = 0; rank < plan->ranks; rank++) {
+            const size_t position = rank * line.length / plan->ranks;
+            give_run(&line, position, position + 1, &plan->domains[rank]);
+        }
+    } else if (total_need == plan->ranks) {
+        split_cores(&line, plan);
+    } else {
+        split_line(&line, needs, total_need, plan);
+    }
+}

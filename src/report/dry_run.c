@@ -1,0 +1,174 @@
+#include "report/dry_run.h"
+
+#include "base/arena.h"
+#include "base/json.h"
+#include "base/message.h"
+#include "mpi/hosts.h"
+#include "pin/undo.h"
+#include "report/page.h"
+
+const char *route_name(enum route route)
+{
+    static const char *const names[] = {
+        [ROUTE_NONE] = "none",
+        [ROUTE_VARIABLES] = "variables",
+        [ROUTE_AGENT] = "agent",
+    };
+    return names[route];
+}
+
+static const char *taken_cpus(const struct launch *launch)
+{
+    return launch->placement.taken ? set_format(launch->placement.taken) : "";
+}
+
+static void add_summary(struct text *page, const struct launch *launch)
+{
+    static const char *const meanings[] = {
+        [ROUTE_NONE] = "pbspin pins nothing",
+        [ROUTE_VARIABLES] = "the MPI applies the plan below",
+        [ROUTE_AGENT] = "each host plans for the ranks that start on it",
+    };
+    const struct share *share = &launch->share;
+    const bool narrowed = !hwloc_bitmap_isequal(share->cpus, share->held);
+    const struct mpi *mpi = launch->launcher.mpi;
+    const char *topology = launch->options->topology;
+    const char *memory = memory_policy_name(launch->options->memory);
+    const char *const lines[][2] = {
+        {"Host   ", topology ? topology : host_name()},
+        {"CPUs   ", format("%s (%s), from %s%s", set_format(share->cpus),
+                           plural(machine_count_cores(launch->machine, share->cpus), "core"),
+                           share->source, narrowed ? ", narrowed by --cpus or --exclude" : "")},
+        {"Taken  ",
+         *taken_cpus(launch) ? format("%s, by your other launches", taken_cpus(launch)) : NULL},
+        {"MPI    ", mpi ? mpi->name : "any"},
+        {"Route  ", format("%s: %s", route_name(launch->route), meanings[launch->route])},
+        {"Memory ", memory ? format("%s, on each rank's NUMA nodes", memory) : NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        if (lines[i][1])
+            page_add_wrapped(page, lines[i][0], strlen(lines[i][0]), lines[i][1]);
+}
+
+static void add_ranks(struct text *page, const struct launch *launch)
+{
+    const struct placement *placement = &launch->placement;
+    const size_t count = placement->plan.ranks;
+
+    struct words cells =
+        words_split(placement->gpus ? "rank NUMA threads GPU CPUs" : "rank NUMA threads CPUs", " ");
+    const size_t width = cells.count;
+    struct pictured_rank *ranks = arena_alloc(count, sizeof *ranks);
+    for (size_t rank = 0; rank < count; rank++) {
+        const struct domain *domain = &placement->plan.domains[rank];
+        const char *mems = set_format(domain->mems);
+        words_add(&cells, format("%zu", rank));
+        words_add(&cells, strlen(mems) > 16 ? format("%.13s...", mems) : mems);
+        words_add(&cells, placement->threads[rank] ? format("%zu", placement->threads[rank]) : "-");
+        if (placement->gpus)
+            words_add(&cells, format("%.20s", printable(placement->gpus[rank].address)));
+        words_add(&cells, set_format(domain->cpus));
+        ranks[rank] = (struct pictured_rank){rank, domain->cpus};
+    }
+
+    /* On another machine, --cpus stands for the job's cpuset. */
+    const struct share *share = &launch->share;
+    hwloc_const_bitmap_t cpus = launch->options->topology ? launch->options->cpus : NULL;
+    page_add_ranks(page, cells, width, launch->machine,
+                   cpus ? set_common(share->held, cpus) : share->held, ranks);
+}
+
+static void add_changes(struct text *page, const struct changes *changes)
+{
+    const char *heading = "\nVariables\n";
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct change *change = &changes->at[i];
+        const char *old = getenv(change->name);
+        if (!old && !change->value)
+            continue;
+        const char *value = change->value;
+        if (value && equal(change->name, UNDO_VARIABLE))
+            value = "...  (what --env --unset restores)";
+        const char *line =
+            value ? format("%s=%s", change->name, value) : format("unset %s", change->name);
+        text_add(page, "%s", heading);
+        heading = "";
+        page_add_wrapped(page, "  ", 6,
+                         old && !equal(old, change->value) ? format("%s  (replaces %s)", line, old)
+                                                           : line);
+    }
+}
+
+static void add_command(struct text *page, char **command)
+{
+    struct words words = {0};
+    for (; *command; command++) {
+        const bool plain = **command && !strpbrk(*command, " \t\n\"'\\$`!*?[]{}()<>|&;#~");
+        words_add(&words, plain ? *command : shell_quote(*command, SHELL_SH));
+    }
+    if (words.count > 0) {
+        text_add(page, "\nCommand\n");
+        page_add_wrapped(page, "  ", 6, words_join(words, " "));
+    }
+}
+
+void dry_run_print(const struct launch *launch)
+{
+    struct text page = {0};
+    add_summary(&page, launch);
+    add_ranks(&page, launch);
+    add_changes(&page, &launch->changes);
+    add_command(&page, launch->options->command);
+    print_output(page);
+}
+
+static const char *changes_as_json(const struct changes *changes)
+{
+    struct words members = {0};
+    for (size_t i = 0; i < changes->count; i++) {
+        words_add(&members, changes->at[i].name);
+        words_add(&members, json_string(changes->at[i].value));
+    }
+    return json_object(members.at);
+}
+
+static const char *ranks_as_json(const struct placement *placement)
+{
+    struct words ranks = {0};
+    for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
+        const struct domain *domain = &placement->plan.domains[rank];
+        const size_t threads = placement->threads[rank];
+        const struct gpu *gpu = placement->gpus ? &placement->gpus[rank] : NULL;
+        struct changes selection = {0};
+        gpu_select(&selection, gpu ? gpu->settings : NULL);
+        words_add(&ranks,
+                  JSON_OBJECT("rank", json_number(rank),                                    //
+                              "cpus", json_string(set_format(domain->cpus)),                //
+                              "mems", json_string(set_format(domain->mems)),                //
+                              "threads", threads ? json_number(threads) : "null",           //
+                              "gpus", format("[%s]", gpu ? json_string(gpu->address) : ""), //
+                              "env", changes_as_json(&selection)));
+    }
+    return json_array(ranks);
+}
+
+void dry_run_print_json(const struct launch *launch, struct words warnings)
+{
+
+    struct words command = {0};
+    for (char **word = launch->options->command; *word; word++)
+        words_add(&command, *word);
+    const struct mpi *mpi = launch->launcher.mpi;
+    const char *host = JSON_OBJECT("name", json_string(host_name()),                    //
+                                   "cpus", json_string(set_format(launch->share.cpus)), //
+                                   "source", json_string(launch->share.source),         //
+                                   "taken", json_string(taken_cpus(launch)),            //
+                                   "ranks", ranks_as_json(&launch->placement));
+    json_print(JSON_OBJECT("mpi", json_string(mpi ? mpi->name : NULL),                      //
+                           "route", json_string(route_name(launch->route)),                 //
+                           "hosts", format("[%s]", host),                                   //
+                           "env", changes_as_json(&launch->changes),                        //
+                           "mem", json_string(memory_policy_name(launch->options->memory)), //
+                           "command", json_strings(command),                                //
+                           "warnings", json_strings(warnings)));
+}

@@ -1,0 +1,137 @@
+#include "report/page.h"
+
+#include <sys/param.h>
+
+#include "base/arena.h"
+
+/* After the last space or comma that fits, unless that wastes half the line. */
+static size_t line_length(const char *text, size_t room)
+{
+    if (strnlen(text, room + 1) <= room)
+        return strlen(text);
+    for (size_t length = room; length > room / 2; length--)
+        if (text[length] == ' ' || strchr(",:", text[length - 1]))
+            return length;
+    while (room > 1 && utf8_length(text + room) == 0)
+        room--;
+    return room;
+}
+
+void page_add_wrapped(struct text *page, const char *lead, size_t indent, const char *body)
+{
+    body = printable(body);
+    do {
+        const size_t length = line_length(body, PAGE_WIDTH - MIN(strlen(lead), PAGE_WIDTH - 8));
+        text_add(page, "%s%.*s\n", lead, (int)length, body);
+        body += length + strspn(body + length, " ");
+        lead = format("%*s", (int)indent, "");
+    } while (*body);
+}
+
+/* Long tables run in several columns. */
+static void add_table(struct text *page, struct words cells, size_t width)
+{
+    enum { GAP = 4, SHORT_TABLE = 16 };
+    size_t *sizes = arena_alloc(width, sizeof *sizes);
+    for (size_t i = 0; i < cells.count; i++)
+        sizes[i % width] = MAX(sizes[i % width], strlen(cells.at[i]));
+
+    /* The last cell is the one that may have to wrap; the others lead up to it. */
+    const size_t rows = cells.count / width;
+    struct words leads = {0};
+    for (size_t row = 0; row < rows; row++) {
+        struct text lead = {0};
+        for (size_t i = 0; i + 1 < width; i++)
+            text_add(&lead, "%*s  ", (int)sizes[i], cells.at[row * width + i]);
+        words_add(&leads, lead.chars);
+    }
+    const size_t indent = leads.count ? strlen(leads.at[0]) : 0;
+    const size_t fitting = (PAGE_WIDTH + GAP) / (indent + sizes[width - 1] + GAP);
+    const size_t columns = rows - 1 > SHORT_TABLE ? MAX(fitting, 1) : 1;
+    const size_t height = howmany(rows - 1, columns);
+
+    for (size_t line = 0; line <= height && line < leads.count; line++) {
+        struct text lead = {0};
+        const char *last = NULL;
+        for (size_t column = 0; column * height + MAX(line, 1) < rows && column < columns;
+             column++) {
+            const size_t row = line ? column * height + line : 0;
+            if (last)
+                text_add(&lead, "%-*s", (int)sizes[width - 1] + GAP, last);
+            text_add(&lead, "%s", leads.at[row]);
+            last = cells.at[row * width + width - 1];
+        }
+        if (last)
+            page_add_wrapped(page, lead.chars, indent, last);
+    }
+}
+
+static const char **core_marks(const struct machine *machine, hwloc_const_bitmap_t held,
+                               const struct pictured_rank *ranks, size_t count)
+{
+    const size_t limit = (size_t)hwloc_bitmap_last(machine->cpus) + 1;
+    const char **cpu_marks = arena_alloc(limit, sizeof *cpu_marks);
+    for (size_t i = 0; i < count; i++) {
+        const char *label = format("%zu", ranks[i].label);
+        for (int cpu = -1; (cpu = hwloc_bitmap_next(ranks[i].cpus, cpu)) >= 0;)
+            if ((size_t)cpu < limit)
+                cpu_marks[cpu] = cpu_marks[cpu] ? "+" : label;
+    }
+
+    const char **marks = arena_alloc(machine->core_count, sizeof *marks);
+    for (size_t i = 0; i < machine->core_count; i++) {
+        hwloc_const_bitmap_t cpus = machine->cores[i].cpus;
+        const char *mark = NULL;
+        for (int cpu = -1; (cpu = hwloc_bitmap_next(cpus, cpu)) >= 0;)
+            if (cpu_marks[cpu])
+                mark = mark && mark != cpu_marks[cpu] ? "+" : cpu_marks[cpu];
+        const bool is_held = hwloc_bitmap_intersects(cpus, held);
+        marks[i] = mark ? (is_held ? mark : "!") : (is_held ? "." : "x");
+    }
+    return marks;
+}
+
+static void add_picture(struct text *page, const struct machine *machine, hwloc_const_bitmap_t held,
+                        const struct pictured_rank *ranks, size_t count)
+{
+    enum { LEAD = 22 };
+    const char **marks = core_marks(machine, held, ranks, count);
+    size_t size = 1;
+    bool strays = false;
+    for (size_t i = 0; i < machine->core_count; i++) {
+        size = MAX(size, strlen(marks[i]));
+        strays |= equal(marks[i], "!");
+    }
+    const size_t per_line = (PAGE_WIDTH - LEAD) / (size + 1) / 4 * 4;
+
+    for (size_t i = 0, in_row = 0; i < machine->core_count; i++, in_row++) {
+        const size_t *inside = machine->cores[i].inside;
+        const size_t *before = machine->cores[i ? i - 1 : 0].inside;
+        if (i == 0 || inside[BORDER_NUMA] != before[BORDER_NUMA] ||
+            inside[BORDER_PACKAGE] != before[BORDER_PACKAGE]) {
+            const int node = hwloc_bitmap_first(machine->numa[inside[BORDER_NUMA]].mems);
+            text_add(page, "%s%-*s", i ? "\n" : "", LEAD,
+                     format("socket %-2zu NUMA %s", inside[BORDER_PACKAGE],
+                            node < 0 ? "-" : format("%d", node)));
+            in_row = 0;
+        } else if (in_row % per_line == 0) {
+            text_add(page, "\n%*s", LEAD, "");
+        }
+        text_add(page, " %*s", (int)size, marks[i]);
+    }
+    text_add(page, "\nA mark a core: its rank, + several ranks, . idle, x not the job's%s\n",
+             strays ? ",\n! a rank on a core that is not the job's" : "");
+}
+
+void page_add_ranks(struct text *page, struct words cells, size_t width,
+                    const struct machine *machine, hwloc_const_bitmap_t held,
+                    const struct pictured_rank *ranks)
+{
+    const size_t count = cells.count / width - 1;
+    if (count > 0) {
+        text_add(page, "\n");
+        add_table(page, cells, width);
+    }
+    text_add(page, "\n");
+    add_picture(page, machine, held, ranks, count);
+}
