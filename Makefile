@@ -1,4 +1,4 @@
-VERSION = 0.1.0
+VERSION = 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -10,7 +10,7 @@ BASE_FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNING
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
 
-SOURCES = $(filter-out src/main.c src/pin/preload.c src/host/no_udev.c,$(wildcard src/*.c src/*/*.c))
+SOURCES = $(filter-out src/main.c src/pin/preload.c src/pin/starter.c src/host/no_udev.c,$(wildcard src/*.c src/*/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wildcard tests/test_*.c))
 
@@ -22,7 +22,7 @@ STATIC_LINK = -static $(filter-out -ludev,$(shell $(PKG_CONFIG) --static --libs 
 .PHONY: all install uninstall dist clean deps deps-dev demo check check-sanitized check-valgrind \
 	check-cluster check-builds lint fuzz bench FORCE
 
-all: $(BUILD)/pbspin $(BUILD)/libpbspin-preload.so
+all: $(BUILD)/pbspin $(BUILD)/pbspin-start $(BUILD)/libpbspin-preload.so
 
 # Changes when the settings do, so that `make STATIC=1` after `make` builds anew.
 $(BUILD)/settings: FORCE
@@ -32,12 +32,16 @@ $(BUILD)/settings: FORCE
 
 $(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(if $(filter tests/%,$<),$(TEST_FLAGS)) $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
+	$(CC) $(BASE_FLAGS) $(if $(filter tests/%,$<),$(TEST_FLAGS)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS) $(if $(filter 1,$(STATIC)),$(BUILD)/src/host/no_udev.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(if $(filter 1,$(STATIC)),$(STATIC_LINK),$(SHARED_LINK)) -o $@
 
-$(BUILD)/libpbspin-preload.so: src/pin/preload.c include/mpi/rank_variables.h Makefile $(BUILD)/settings
+$(BUILD)/pbspin-start: src/pin/starter.c include/pin/hook_names.h Makefile $(BUILD)/settings
+	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -static -s -fno-sanitize=all $< -o $@
+
+$(BUILD)/libpbspin-preload.so: src/pin/preload.c include/mpi/rank_variables.h include/pin/hook_names.h \
+		Makefile $(BUILD)/settings
 	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
 		-ffreestanding -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
 
@@ -48,6 +52,7 @@ $(BUILD)/libpbspin-preload.so: src/pin/preload.c include/mpi/rank_variables.h Ma
 ROOT = $(DESTDIR)$(PREFIX)
 # Each entry is MODE:SOURCE:PLACE.
 FILES = 755:$(BUILD)/pbspin:bin/pbspin \
+	755:$(BUILD)/pbspin-start:lib/pbspin/pbspin-start \
 	644:$(BUILD)/libpbspin-preload.so:lib/pbspin/libpbspin-preload.so \
 	644:man/pbspin.1:share/man/man1/pbspin.1 \
 	644:man/pbspin.7:share/man/man7/pbspin.7 \
@@ -114,7 +119,11 @@ check-cluster: all $(BUILD)/run-tests
 
 C_FILES = $(wildcard src/*.c src/*/*.c tests/*.c tests/*/*.c)
 LINT_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I mpich)) -Werror
+# Each folder of the source may include only itself and those before it.
+LAYERS = base host plan mpi pbs pin report
 lint:
+	@allowed=; for layer in $(LAYERS); do allowed="$$allowed$${allowed:+|}$$layer"; \
+		! grep -rn '^#include "' src/$$layer include/$$layer | grep -vE "#include \"($$allowed)/" || exit; done
 	clang-format --dry-run -Werror $(C_FILES) include/*.h include/*/*.h tests/*.h
 	$(CC) $(LINT_FLAGS) -fopenmp -fsyntax-only $(C_FILES)
 	printf '%s\n' $(C_FILES) | xargs -P 2 -I @ clang-tidy --quiet @ -- $(LINT_FLAGS)

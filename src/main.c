@@ -1,58 +1,112 @@
 /* Options, then job, share and plan, then changes to the environment, then exec or print. */
 #include <sys/resource.h>
+#include <unistd.h>
 
-#include "base/message.h"
-#include "host/affinity.h"
 #include "host/program.h"
+#include "options.h"
 #include "pin/agent.h"
+#include "pin/hooks.h"
 #include "report/check.h"
 #include "report/dry_run.h"
 #include "report/probe.h"
 #include "report/verify.h"
 
-static void print_shell_code(const struct launch *launch, bool raise_locked_memory)
+static struct options options;
+
+/* `file` may be NULL. */
+static _Noreturn void exec_command(const struct changes *changes, const char *file)
 {
-    const enum shell shell = launch->options->shell;
+    changes_apply(changes);
+    if (options.file)
+        program_exec_again(options.file, options.command);
+    program_exec(file ? file : options.command[0], options.command);
+}
+
+static _Noreturn void run_rank(void)
+{
+    const struct rank rank = rank_identify(getpid(), process_own_environment());
+    struct changes changes = {0};
+    if (!options.off)
+        changes = agent_bind(&options.handoff, &rank, options.threads);
+    agent_clean(&changes);
+    exec_command(&changes, options.file ? NULL : rank_find_program(&rank, options.command[0]));
+}
+
+static _Noreturn void run_unpinned(void)
+{
+    struct changes changes = {0};
+    launch_undo(&changes, THREADS_VARIABLE);
+    exec_command(&changes, NULL);
+}
+
+static void print_shell_code(const struct changes *changes, bool raise_locked_memory)
+{
     struct text code = {0};
-    changes_add_shell_code(&launch->changes, shell, &code);
+    changes_add_shell_code(changes, options.shell, &code);
     struct rlimit limit;
     if (raise_locked_memory && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
-        text_add(&code, "%s %s;\n", shell == SHELL_CSH ? "limit memorylocked" : "ulimit -S -l",
+        text_add(&code, "%s %s;\n",
+                 options.shell == SHELL_CSH ? "limit memorylocked" : "ulimit -S -l",
                  limit.rlim_max == RLIM_INFINITY ? "unlimited"
                                                  : format("%ju", (uintmax_t)limit.rlim_max >> 10));
     print_output(code);
+}
+
+static int run_launch(enum purpose purpose)
+{
+    const struct settings *settings = &options.handoff.settings;
+    const struct order order = {
+        .purpose = purpose,
+        .command = options.command,
+        .file = options.file,
+        .mpi = options.mpi,
+        .topology = options.topology,
+        .threads = options.threads,
+        .off = options.off || options.unset,
+    };
+    /* Nobody typed pbspin in front of a launcher that was caught in a script, so it must run. */
+    if (order.file && !settings->strict)
+        die_into(run_unpinned);
+    if (purpose == FOR_CHECK)
+        return check_launch(order, &options.handoff, options.json);
+
+    const struct launch launch = launch_prepare(order, &options.handoff);
+    const struct messages messages = messages_pending();
+    const bool raised = !order.off && affinity_raise_locked_memory();
+    messages_flush(settings->voice, settings->strict);
+    if (purpose == FOR_EXEC)
+        exec_command(&launch.changes, NULL);
+    if (purpose == FOR_SHELL)
+        print_shell_code(&launch.changes, raised);
+    else if (options.json)
+        dry_run_print_json(&launch, messages);
+    else
+        dry_run_print(&launch);
+    return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 1)
         return EXIT_PBSPIN;
+    program_survive_size_limit();
+    hooks_reveal_preload();
+    options = options_parse(argv);
 
-    struct options options = options_parse(argv);
-    if (options.mode == MODE_RANK)
-        agent_run(&options);
-    if (options.mode == MODE_PROBE)
-        return probe_report(&options);
-    if (options.mode == MODE_VERIFY)
-        return verify(&options);
-
-    const struct launch launch = launch_prepare(&options);
-    const struct words warnings = messages_pending();
-    const bool raised = !options.off && !options.unset && affinity_raise_locked_memory();
-    if (options.mode == MODE_CHECK)
-        return check_launch(&launch, warnings);
-
-    messages_flush(options.quiet, options.strict);
-
-    if (options.mode == MODE_LAUNCH) {
-        changes_apply(&launch.changes);
-        program_exec(options.command[0], options.command);
+    switch (options.mode) {
+    case MODE_RANK:
+        run_rank();
+    case MODE_PROBE:
+        return probe_report(&options.handoff, options.command[0]);
+    case MODE_VERIFY:
+        return verify(options.command[0], options.json);
+    case MODE_CHECK:
+        return run_launch(FOR_CHECK);
+    case MODE_DRY_RUN:
+        return run_launch(FOR_DRY_RUN);
+    case MODE_ENV:
+        return run_launch(FOR_SHELL);
+    default:
+        return run_launch(FOR_EXEC);
     }
-    if (options.mode == MODE_ENV)
-        print_shell_code(&launch, raised);
-    else if (options.json)
-        dry_run_print_json(&launch, warnings);
-    else
-        dry_run_print(&launch);
-    return EXIT_SUCCESS;
 }

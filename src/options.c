@@ -6,14 +6,13 @@
 #include "base/arena.h"
 #include "base/bounds.h"
 #include "base/message.h"
-#include "mpi/rank_variables.h"
-#include "pbs/job.h"
+#include "pin/hook_names.h"
+#include "pin/hooks.h"
 #include "usage.h"
 
 enum long_only {
-    OPTION_MODE = 0x100,   /* plus an enum mode */
-    OPTION_ORIGIN = 0x200, /* plus an enum origin */
-    OPTION_UNSET = 0x300,
+    OPTION_MODE = 0x100, /* plus an enum mode */
+    OPTION_UNSET = 0x200,
     OPTION_JSON,
     OPTION_CPUS,
     OPTION_EXCLUDE,
@@ -23,7 +22,9 @@ enum long_only {
     OPTION_MEM,
     OPTION_GPUS,
     OPTION_STRICT,
-    OPTION_EXECUTABLE,
+    OPTION_NO_AGENT,
+    OPTION_FROM,
+    OPTION_FILE,
 };
 
 static const struct option known[] = {
@@ -50,25 +51,11 @@ static const struct option known[] = {
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
-    {"from-file", required_argument, NULL, OPTION_EXECUTABLE},
-    {"from-host", required_argument, NULL, OPTION_ORIGIN + ORIGIN_HOST},
-    {"from-record", required_argument, NULL, OPTION_ORIGIN + ORIGIN_RECORD},
-    {"from-job", required_argument, NULL, OPTION_ORIGIN + ORIGIN_JOB},
-    {"from-group", required_argument, NULL, OPTION_ORIGIN + ORIGIN_GROUP},
-    {"from-mask", required_argument, NULL, OPTION_ORIGIN + ORIGIN_MASK},
-    {"from-unpinned", required_argument, NULL, OPTION_ORIGIN + ORIGIN_UNPINNED},
-    {"from-threads", required_argument, NULL, OPTION_ORIGIN + ORIGIN_THREADS},
-    {"from-ncpus", required_argument, NULL, OPTION_ORIGIN + ORIGIN_NCPUS},
-    {"from-segments", required_argument, NULL, OPTION_ORIGIN + ORIGIN_SEGMENTS},
-    {"from-gpu-files", required_argument, NULL, OPTION_ORIGIN + ORIGIN_GPU_FILES},
-    {"from-gpu-lists", required_argument, NULL, OPTION_ORIGIN + ORIGIN_GPU_LISTS},
+    {"no-agent", no_argument, NULL, OPTION_NO_AGENT},
+    {"from", required_argument, NULL, OPTION_FROM},
+    {"from-file", required_argument, NULL, OPTION_FILE},
     {0},
 };
-
-const char *memory_policy_name(enum memory_policy policy)
-{
-    return policy == MEMORY_BIND ? "bind" : policy == MEMORY_INTERLEAVE ? "interleave" : NULL;
-}
 
 static const char *name_of(int code)
 {
@@ -76,27 +63,6 @@ static const char *name_of(int code)
     while (option->name && option->val != code)
         option++;
     return option->name;
-}
-
-struct numbers numbers_parse(const char *text, size_t least, size_t most)
-{
-    struct numbers numbers = {0};
-    char *rest = text ? format("%s", text) : NULL;
-    for (const char *word; (word = strsep(&rest, ","));) {
-        numbers.at = arena_grow(numbers.at, numbers.count, sizeof *numbers.at);
-        size_t *number = &numbers.at[numbers.count++];
-        if (!parse_number(word, most, number) || *number < least)
-            return (struct numbers){0};
-    }
-    return numbers;
-}
-
-const char *numbers_format(struct numbers numbers)
-{
-    struct words words = {0};
-    for (size_t i = 0; i < numbers.count; i++)
-        words_add(&words, format("%zu", numbers.at[i]));
-    return words_join(words, ",");
 }
 
 static _Noreturn void reject(int code, const char *expected)
@@ -116,13 +82,12 @@ static size_t count_argument(int code, size_t most)
 static hwloc_bitmap_t cpus_argument(int code)
 {
     const char *problem = NULL;
-    const bool all = code == OPTION_CPUS && equal(optarg, "all");
-    hwloc_bitmap_t cpus = all ? set_new() : set_parse(optarg, &problem);
+    if (code == OPTION_CPUS && equal(optarg, "all"))
+        return set_full();
+    hwloc_bitmap_t cpus = set_parse(optarg, &problem);
     if (!cpus)
         reject(code, problem);
-    if (all)
-        hwloc_bitmap_fill(cpus);
-    else if (code == OPTION_CPUS && hwloc_bitmap_iszero(cpus))
+    if (code == OPTION_CPUS && hwloc_bitmap_iszero(cpus))
         reject(code, "the list is empty");
     return cpus;
 }
@@ -139,31 +104,56 @@ static void take_mode(struct options *options, enum mode mode)
         reject(OPTION_MODE + MODE_ENV, "expected sh or csh");
 }
 
-static void take_option(struct options *options, int code)
+static bool take_setting(struct settings *settings, int code)
 {
     switch (code) {
     case 'n':
-        options->ranks = count_argument(code, MAX_LOCAL_RANKS);
-        break;
-    case 't':
-        options->threads = count_argument(code, MAX_THREADS);
+        settings->ranks = count_argument(code, MAX_LOCAL_RANKS);
         break;
     case 'c':
-        options->widths = numbers_parse(optarg, 1, MAX_THREADS);
-        if (options->widths.count == 0 || options->widths.count > MAX_LOCAL_RANKS)
+        settings->widths = numbers_parse(optarg, 1, MAX_THREADS);
+        if (settings->widths.count == 0 || settings->widths.count > MAX_LOCAL_RANKS)
             reject(code, format("expected a number from 1 to %d, or a list of them", MAX_THREADS));
         break;
     case OPTION_CPUS:
-        options->cpus = cpus_argument(code);
+        settings->cpus = cpus_argument(code);
         break;
     case OPTION_EXCLUDE:
-        options->exclude = cpus_argument(code);
+        settings->exclude = cpus_argument(code);
         break;
     case OPTION_MEM:
-        options->memory =
+        settings->memory =
             equal(optarg, memory_policy_name(MEMORY_BIND)) ? MEMORY_BIND : MEMORY_INTERLEAVE;
-        if (!equal(optarg, memory_policy_name(options->memory)))
+        if (!equal(optarg, memory_policy_name(settings->memory)))
             reject(code, "expected bind or interleave");
+        break;
+    case OPTION_BIND_THREADS:
+        settings->bind_threads = true;
+        break;
+    case OPTION_GPUS:
+        settings->gpus = true;
+        break;
+    case OPTION_STRICT:
+        settings->strict = true;
+        break;
+    case OPTION_NO_AGENT:
+        settings->no_agent = true;
+        break;
+    case 'v':
+    case 'q':
+        settings->voice = code == 'v' ? VOICE_VERBOSE : VOICE_QUIET;
+        break;
+    default:
+        return false;
+    }
+    return true;
+}
+
+static void take_option(struct options *options, int code)
+{
+    switch (code) {
+    case 't':
+        options->threads = count_argument(code, MAX_THREADS);
         break;
     case OPTION_TOPOLOGY:
         options->topology = optarg;
@@ -171,8 +161,13 @@ static void take_option(struct options *options, int code)
     case OPTION_MPI:
         options->mpi = optarg;
         break;
-    case OPTION_EXECUTABLE:
-        options->executable = optarg;
+    case OPTION_FROM:
+        if (!handoff_decode(&options->handoff, optarg))
+            reject(code, "it is damaged");
+        handoff_enter_job(&options->handoff);
+        break;
+    case OPTION_FILE:
+        options->file = optarg;
         break;
     case OPTION_UNSET:
         options->unset = true;
@@ -180,28 +175,12 @@ static void take_option(struct options *options, int code)
     case OPTION_JSON:
         options->json = true;
         break;
-    case OPTION_BIND_THREADS:
-        options->bind_threads = true;
-        break;
-    case OPTION_GPUS:
-        options->gpus = true;
-        break;
-    case OPTION_STRICT:
-        options->strict = true;
-        break;
-    case 'v':
-    case 'q':
-        options->verbose = code == 'v';
-        options->quiet = code == 'q';
-        break;
     case 'h':
         print_usage();
     case 'V':
         print_version();
     default:
-        if (code >= OPTION_ORIGIN)
-            options->origin[code - OPTION_ORIGIN] = percent_decode(optarg);
-        else
+        if (!take_setting(&options->handoff.settings, code))
             take_mode(options, (enum mode)(code - OPTION_MODE));
     }
 }
@@ -226,12 +205,6 @@ static char **take_options(struct options *options, char **argv, const char *whe
     }
 }
 
-bool options_is_agent(char **command)
-{
-    return command && command[0] && equal(base_name(command[0]), "pbspin") &&
-           equal(command[1], "--rank");
-}
-
 static void take_arguments(struct options *options, char **argv)
 {
     options->command = take_options(options, argv, "");
@@ -239,8 +212,8 @@ static void take_arguments(struct options *options, char **argv)
         *take_options(options, options->command, ""))
         die("--verify takes one job");
     /* A hook can fire on an agent that the user wrote out. The two become one. */
-    while (options->mode == MODE_RANK && options_is_agent(options->command)) {
-        options->executable = NULL;
+    while (options->mode == MODE_RANK && is_agent_command(options->command)) {
+        options->file = NULL;
         options->command = take_options(options, options->command, "");
     }
 }
@@ -258,28 +231,14 @@ static void take_defaults(struct options *options)
         die("PBSPIN_OPTIONS may not hold --%s", name_of(OPTION_MODE + (int)options->mode));
 }
 
-void options_forget_other_job(struct options *options, const char *job)
-{
-    if (equal(job, options->origin[ORIGIN_JOB]))
-        return;
-    if (options->origin[ORIGIN_JOB])
-        options->cpus = NULL;
-    for (size_t field = ORIGIN_JOB; field < ORIGIN_COUNT; field++)
-        options->origin[field] = NULL;
-}
-
 /* What was given to `pbspin ./script` or --env also holds for a pbspin that starts further in. */
-static void take_hooks_options(struct options *options, enum mode mode)
+static void take_hooks_options(struct options *options)
 {
-    const struct words hook = words_split(getenv(AGENT_VARIABLE), " ");
-    if (mode == MODE_ENV || hook.count == 0)
-        return;
-    take_options(options, (char **)hook.at, " in " AGENT_VARIABLE);
+    const char *name = getenv(PREFIX_VARIABLE) ? PREFIX_VARIABLE : AGENT_VARIABLE;
+    const struct words hook = words_split(getenv(name), " ");
+    if (hook.count > 0)
+        take_options(options, (char **)hook.at, format(" in %s", name));
     options->mode = MODE_LAUNCH;
-    if (mode == MODE_RANK)
-        return;
-    options_forget_other_job(options, job_id());
-    memset(options->origin, 0, sizeof options->origin);
 }
 
 static void check_usage(const struct options *options)
@@ -300,49 +259,16 @@ struct options options_parse(char **argv)
     struct options given = {.off = equal(getenv("PBSPIN"), "off")};
     take_arguments(&given, argv);
     check_usage(&given);
-    /* An agent that a hook started has been told everything. */
-    if (given.off || given.origin[ORIGIN_HOST])
-        return given;
-
-    struct options options = {0};
-    take_defaults(&options);
-    take_hooks_options(&options, given.mode);
-    take_arguments(&options, argv);
-    check_usage(&options);
-    return options;
-}
-
-static void add_option(struct words *words, int code, const char *value)
-{
-    words_add(words, format("--%s%s%s", name_of(code), value ? "=" : "", value ? value : ""));
-}
-
-struct words options_for_agent(const struct options *options)
-{
-    struct words words = {0};
-    add_option(&words, OPTION_MODE + MODE_RANK, NULL);
-    for (int field = 0; field < ORIGIN_COUNT; field++)
-        if (options->origin[field])
-            add_option(&words, OPTION_ORIGIN + field, percent_encode(options->origin[field]));
-    if (options->ranks)
-        add_option(&words, 'n', format("%zu", options->ranks));
-    if (options->widths.count)
-        add_option(&words, 'c', numbers_format(options->widths));
-    if (options->cpus)
-        add_option(&words, OPTION_CPUS,
-                   hwloc_bitmap_isfull(options->cpus) ? "all" : set_format(options->cpus));
-    if (options->exclude)
-        add_option(&words, OPTION_EXCLUDE, set_format(options->exclude));
-    if (options->memory != MEMORY_DEFAULT)
-        add_option(&words, OPTION_MEM, memory_policy_name(options->memory));
-    if (options->bind_threads)
-        add_option(&words, OPTION_BIND_THREADS, NULL);
-    if (options->gpus)
-        add_option(&words, OPTION_GPUS, NULL);
-    if (options->strict)
-        add_option(&words, OPTION_STRICT, NULL);
-    if (options->verbose || options->quiet)
-        add_option(&words, options->verbose ? 'v' : 'q', NULL);
-    words_add(&words, "--");
-    return words;
+    /* What a hook starts has been told everything. */
+    if (!given.off && !given.handoff.host) {
+        const enum mode mode = given.mode;
+        given = (struct options){0};
+        take_defaults(&given);
+        if (mode != MODE_ENV)
+            take_hooks_options(&given);
+        take_arguments(&given, argv);
+        check_usage(&given);
+    }
+    handoff_enter_job(&given.handoff);
+    return given;
 }

@@ -31,6 +31,7 @@ static const char usage[] =
     "      --bind-threads     also set OMP_PLACES and OMP_PROC_BIND\n"
     "      --mem bind|interleave  memory policy within each rank's NUMA nodes\n"
     "      --gpus             give each rank its nearest GPU\n"
+    "      --no-agent         give the MPI fixed CPU sets and nothing else\n"
     "      --strict           stop on what would be a warning\n"
     "  -v, --verbose          each host confirms what it bound\n"
     "  -q, --quiet            print no warnings\n"

@@ -52,8 +52,8 @@ START_TEST(one_odd_host_in_five_hundred)
         const struct words lines = words_split(odd_hosts[host == 77 ? _i : 0][0], ";");
         for (size_t i = 0; i < lines.count; i++)
             text_add(&output,
-                     "[1,0]<stdout>:" PROBE_MARK "cut in t" PROBE_MARK "n%zu %s .\r\nwo .\n", host,
-                     lines.at[i]);
+                     "[1,0]<stdout>:" REPORT_MARK "cut in t" REPORT_MARK "n%zu %s .\r\nwo .\n",
+                     host, lines.at[i]);
     }
     const struct judgement judgement = judge_output(output.chars, 0);
     const char *page = judgement_as_page(&judgement).chars;

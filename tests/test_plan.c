@@ -1,7 +1,7 @@
 /* The placement rules: known cases, then seeded random cpusets judged from hwloc's tree alone. */
 #include <sys/param.h>
 
-#include "options.h"
+#include "base/text.h"
 #include "plan/plan.h"
 #include "suites.h"
 

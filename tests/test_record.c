@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "pin/placement.h"
+#include "host/record.h"
+#include "pin/host_plan.h"
 #include "suites.h"
 
 struct launches {
@@ -23,37 +24,37 @@ static const struct launches crowds[] = {
     {"pack:2 numa:2 core:50 pu:1", 50, 2, "2", NULL, 200},
 };
 
-/* Reserves cores as a launch does, reports whether that went without a warning, and stays. */
-static _Noreturn void launch(const struct launches *crowd, const struct machine *machine,
-                             const char *directory, int report)
+/* A described machine that passes for this host, so that its cores are really reserved. */
+static struct host pretended(const char *topology)
 {
-    struct share share = share_of_whole(machine);
-    share.cpus = share.held;
+    struct host host = host_described(topology, &(struct settings){0});
+    ((struct machine *)host.machine)->live = true;
+    return host;
+}
+
+/* Reserves cores as a launch does, reports whether that went without a warning, and stays. */
+static _Noreturn void launch(const struct launches *crowd, struct host host, int report)
+{
     const struct demand demand = {.ranks = crowd->ranks,
                                   .threads = threads_parse(crowd->threads, crowd->ncpus)};
-    struct record record = record_open(directory, RECORD_WRITE);
-    const struct placement placement =
-        placement_make(machine, &share, &(struct options){0}, &demand, record_sweep(&record));
-    placement_reserve(&placement, &record, (struct reservation){.holder = process_read(getpid())});
-    record_close(&record);
-    if (write(report, placement.warnings.count || record.problem ? "n" : "y", 1) == 1)
+    host_plan(&host, &(struct handoff){0}, NULL, &demand, CLAIM_NOW);
+    if (write(report, messages_hold_warning() || record_problem() ? "n" : "y", 1) == 1)
         pause();
     _exit(1);
 }
 
-static size_t reserved_cores(const struct machine *machine, const char *directory)
+static size_t reserved_cores(const struct machine *machine)
 {
-    struct record record = record_open(directory, RECORD_READ);
-    const size_t cores = machine_count_cores(machine, record_sweep(&record).cpus);
-    record_close(&record);
-    return cores;
+    const struct reservations reservations = reservations_open((struct place){0});
+    return machine_count_cores(machine, reservations_read(&reservations).cpus);
 }
 
 START_TEST(no_core_is_reserved_twice)
 {
     const struct launches *crowd = &crowds[_i];
-    const struct machine *machine = machine_load(crowd->topology, false);
+    const struct host host = pretended(crowd->topology);
     const char *directory = scratch_directory();
+    record_use(directory, "1.server");
     int reports[2];
     ck_assert_int_eq(pipe(reports), 0);
     pid_t *children = arena_alloc(crowd->count, sizeof *children);
@@ -61,66 +62,99 @@ START_TEST(no_core_is_reserved_twice)
         children[i] = fork();
         ck_assert_int_ge(children[i], 0);
         if (children[i] == 0)
-            launch(crowd, machine, directory, reports[1]);
+            launch(crowd, host, reports[1]);
     }
     for (size_t i = 0; i < crowd->count; i++) {
-        char judgement = 0;
-        ck_assert(read(reports[0], &judgement, 1) == 1 && judgement == 'y');
+        char answer = 0;
+        ck_assert(read(reports[0], &answer, 1) == 1 && answer == 'y');
     }
+    record_use(directory, "2.server");
+    ck_assert_uint_eq(reserved_cores(host.machine), 0);
+    record_use(directory, "1.server");
 
     /* The launches fill the machine, so one core reserved twice would leave another free. */
     for (size_t i = 0; i < crowd->count; i++) {
-        ck_assert_uint_eq(reserved_cores(machine, directory),
+        ck_assert_uint_eq(reserved_cores(host.machine),
                           crowd->reserved / crowd->count * (crowd->count - i));
         siginfo_t ended;
         kill(children[i], SIGKILL);
         waitid(P_PID, (id_t)children[i], &ended, WEXITED | WNOWAIT);
     }
-    ck_assert_uint_eq(reserved_cores(machine, directory), 0);
+    ck_assert_uint_eq(reserved_cores(host.machine), 0);
 }
 END_TEST
 
-START_TEST(ended_launches_do_not_pile_up)
+START_TEST(old_files_are_swept_unless_locked)
 {
     const char *directory = scratch_directory();
-    for (uint64_t job = 0; job < 2000; job++) {
-        struct record record = record_open(directory, RECORD_WRITE);
-        record_sweep(&record);
-        /* A live process's number, but another's start time. */
-        const struct process ended = {.pid = getppid(), .start = UINT64_MAX - job};
-        record_add(&record, (struct reservation){.launch = job, .holder = ended, .reserved = "0"});
-        record_save(&record);
-        record_close(&record);
-    }
-    ck_assert_uint_eq(record_open(directory, RECORD_READ).count, 1);
+    record_use(directory, NULL);
+    for (size_t i = 0; i < 100; i++)
+        close(record_open("plan", format("%zu", i)));
+    ck_assert(lock_try(record_open("plan", "0"), F_WRLCK, (struct span){0, 1}));
+
+    struct words files = file_glob(format("%s/*/*", directory));
+    words_add(&files, file_glob(format("%s/*/.swept", directory)).at[0]);
+    for (size_t i = 0; i < files.count; i++)
+        ck_assert_int_eq(utimensat(AT_FDCWD, files.at[i], (struct timespec[2]){{1, 0}, {1, 0}}, 0),
+                         0);
+    record_open("plan", "new");
+    ck_assert_uint_eq(file_glob(format("%s/*/*", directory)).count, 2);
 }
 END_TEST
 
-static const char *const plants[] = {"symbolic link", "hard link", "open file", "pipe"};
+START_TEST(damaged_files_read_as_empty)
+{
+    record_use(scratch_directory(), NULL);
+    const int fd = record_open("plan", "");
+    ck_assert(record_write(fd, "a longer text") && record_write(fd, "short"));
+    ck_assert_pstr_eq(record_read(fd), "short");
+    ck_assert_int_eq(pwrite(fd, "x", 1, 20), 1);
+    ck_assert_ptr_null(record_read(fd));
+}
+END_TEST
 
-START_TEST(planted_files_are_not_trusted)
+static const char *const plants[] = {"symbolic link", "open directory", "pipe"};
+
+START_TEST(planted_directories_are_not_trusted)
 {
     const char *directory = scratch_directory();
-    const char *victim = write_file(directory, "victim", "precious");
-    const char *path = format("%s/pbspin-%u", directory, geteuid());
-    ck_assert_int_eq(chmod(victim, equal(plants[_i], "open file") ? 0666 : 0600), 0);
+    const char *victim = scratch_directory();
+    const char *path = format("%s/pbspin2-%u", directory, geteuid());
     const int planted = equal(plants[_i], "symbolic link") ? symlink(victim, path)
-                        : equal(plants[_i], "hard link")   ? link(victim, path)
-                        : equal(plants[_i], "open file")   ? rename(victim, path)
-                                                           : mkfifo(path, 0600);
+                        : equal(plants[_i], "pipe")        ? mkfifo(path, 0600)
+                                                           : mkdir(path, 0) || chmod(path, 0777);
     ck_assert_int_eq(planted, 0);
+    record_use(directory, NULL);
+    ck_assert_int_eq(record_open("cores", ""), -1);
+    ck_assert_ptr_nonnull(record_problem());
+    ck_assert_uint_eq(file_glob(format("%s/*", path)).count, 0);
+}
+END_TEST
 
-    struct record record = record_open(directory, RECORD_WRITE);
-    record_add(&record, (struct reservation){.cpus = "0"});
-    record_save(&record);
-    ck_assert_ptr_nonnull(record.problem);
-    ck_assert_str_eq(file_line(file_exists(victim) ? victim : path), "precious");
+START_TEST(the_handoff_survives_its_word)
+{
+    const struct handoff sent = {
+        .settings = {.widths = numbers_parse("4,2", 1, 9), .cpus = set_full(), .strict = true},
+        .host = "n1",
+        .job = {.id = "7[2].a b@c=d", .mask = set_parse("0-3,8", NULL)},
+        .launch = {.stance = STANCE_ASIDE, .planned_beside.cpus = set_new()},
+    };
+    const char *word = handoff_encode(&sent);
+    struct handoff got = {0};
+    ck_assert_ptr_null(strpbrk(word, " :;$\"[]"));
+    ck_assert(handoff_decode(&got, format("%s@newer=1", word)));
+    ck_assert_str_eq(got.job.id, sent.job.id);
+    ck_assert(got.launch.stance == STANCE_ASIDE && got.launch.planned_beside.cpus);
+    ck_assert_str_eq(handoff_encode(&got), word);
+    ck_assert(!handoff_decode(&got, "mask=7-4"));
 }
 END_TEST
 
 void add_record_tests(TCase *tests)
 {
     ADD_TABLE(tests, no_core_is_reserved_twice, crowds);
-    tcase_add_test(tests, ended_launches_do_not_pile_up);
-    ADD_TABLE(tests, planted_files_are_not_trusted, plants);
+    tcase_add_test(tests, old_files_are_swept_unless_locked);
+    tcase_add_test(tests, damaged_files_read_as_empty);
+    ADD_TABLE(tests, planted_directories_are_not_trusted, plants);
+    tcase_add_test(tests, the_handoff_survives_its_word);
 }

@@ -1,7 +1,9 @@
 /* Changes to the environment: one list, which is applied, printed for a shell or reported. */
 #pragma once
 
-#include "options.h"
+#include "base/text.h"
+
+enum shell { SHELL_SH, SHELL_CSH };
 
 struct change {
     const char *name;
@@ -18,6 +20,12 @@ void changes_set(struct changes *changes, const char *name, const char *value);
 
 /* Unsets each of the space-separated `names`. "PREFIX*" stands for those that are set. */
 void changes_unset(struct changes *changes, const char *names);
+
+/* Applies space-separated words, each NAME=VALUE or a NAME to unset. */
+void changes_add_settings(struct changes *changes, const char *settings);
+
+/* The first variable that is set and matches `names` as in is_among(), as NAME=VALUE; or NULL. */
+const char *variable_among(const char *names);
 
 /* The value that `name` will have. */
 const char *changes_get(const struct changes *changes, const char *name);

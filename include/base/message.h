@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-/* As env(1) has them, plus the judgement of --check and --verify. */
+/* As env(1) has them, plus the result of --check and --verify. */
 enum exit_status {
     EXIT_FAULT = 1,
     EXIT_PBSPIN = 125,
@@ -11,22 +11,62 @@ enum exit_status {
     EXIT_NOT_FOUND = 127,
 };
 
+enum message_kind {
+    /* Warnings, on which --strict stops. */
+    MESSAGE_UNPINNED, /* ranks are not pinned, or may not be */
+    MESSAGE_ASIDE,    /* the user's own binding holds */
+    MESSAGE_CROWDED,  /* ranks or threads share cores */
+    MESSAGE_IGNORED,  /* a setting can't be followed */
+    /* Notes. */
+    MESSAGE_THREADS,  /* PBS's thread count was lowered */
+    MESSAGE_RECORD,   /* the record can't be kept */
+    MESSAGE_REPLACED, /* an inherited mask or a hidden binding gave way */
+    MESSAGE_BOUND,    /* for --verbose */
+    MESSAGE_KINDS,
+};
+
+struct message {
+    enum message_kind kind;
+    const char *host; /* NULL if it is about the whole launch */
+    const char *text;
+};
+
+struct messages {
+    struct message *at;
+    size_t count;
+};
+
+/* How messages are printed. --check has its agents print them in a form that it can read. */
+enum voice { VOICE_NORMAL, VOICE_QUIET, VOICE_VERBOSE, VOICE_TAGGED };
+
+/* Starts the lines that --check reads: "MARK HOST message KIND TEXT .", percent-encoded. */
+#define REPORT_MARK "pbspin-report "
+
 /* Prints one line and exits with EXIT_PBSPIN. */
 PRINTF_LIKE(1) _Noreturn void die(const char *pattern, ...);
 
-/* Something is worse than it could be; --strict stops on it. */
-PRINTF_LIKE(1) void warn(const char *pattern, ...);
+/* Has die() call `rescue`, which should exec, in place of exiting. */
+void die_into(void (*rescue)(void));
 
-/* Worth a line, but no reason to stop. */
-PRINTF_LIKE(1) void note(const char *pattern, ...);
+/* Queues a message about the whole launch, or about this host. */
+PRINTF_LIKE(2) void tell(enum message_kind kind, const char *pattern, ...);
+PRINTF_LIKE(2) void tell_here(enum message_kind kind, const char *pattern, ...);
 
-/* The warnings and notes so far. */
-struct words messages_pending(void);
+struct messages messages_pending(void);
 bool messages_hold_warning(void);
-void messages_discard(void);
 
-/* Prints the pending messages unless `quiet`. With `strict`, a warning is printed and fatal. */
-void messages_flush(bool quiet, bool strict);
+/* Forgets all but the first `count`. */
+void messages_keep(size_t count);
+
+/* Prints the pending messages. With `strict`, a warning is printed in any voice, and is fatal. */
+void messages_flush(enum voice voice, bool strict);
+
+const char *message_kind_name(enum message_kind kind);
+
+/* The text, behind the host if it has one. */
+const char *message_line(struct message message);
+
+const char *host_name(void);
 
 /* Prints one line now. */
 void say(const char *line);

@@ -5,8 +5,10 @@
 #include <stdbool.h>
 
 hwloc_bitmap_t set_new(void);
+hwloc_bitmap_t set_full(void);
 hwloc_bitmap_t set_copy(hwloc_const_bitmap_t set);
 hwloc_bitmap_t set_common(hwloc_const_bitmap_t a, hwloc_const_bitmap_t b);
+hwloc_bitmap_t set_without(hwloc_const_bitmap_t set, hwloc_const_bitmap_t left_out);
 size_t set_size(hwloc_const_bitmap_t set);
 
 /*

@@ -20,6 +20,11 @@ struct words {
     size_t count;
 };
 
+struct numbers {
+    size_t *at;
+    size_t count;
+};
+
 PRINTF_LIKE(1) char *format(const char *pattern, ...);
 __attribute__((format(printf, 1, 0))) char *format_list(const char *pattern, va_list arguments);
 char *copy_of(const char *start, size_t length);
@@ -28,6 +33,9 @@ PRINTF_LIKE(2) void text_add(struct text *text, const char *pattern, ...);
 void text_append(struct text *text, const void *bytes, size_t length);
 
 void words_add(struct words *words, const char *word);
+/* Adds a list that ends in NULL, or nothing if `list` is NULL. */
+void words_add_all(struct words *words, const char *const *list);
+#define WORDS_ADD(words, ...) words_add_all(words, (const char *const[]){__VA_ARGS__, NULL})
 /* Splits at any of `separators` and drops empty words. NULL gives no words. */
 struct words words_split(const char *text, const char *separators);
 const char *words_join(struct words words, const char *separator);
@@ -44,6 +52,11 @@ const char *plural(size_t count, const char *noun);
 /* Reads a decimal number up to `most`, with blanks around it. False for anything else, or NULL. */
 bool parse_number(const char *text, size_t most, size_t *number);
 
+/* Reads "4,4,16,2". No numbers come back if one is outside `least` to `most`. */
+struct numbers numbers_parse(const char *text, size_t least, size_t most);
+const char *numbers_format(struct numbers numbers);
+void numbers_add(struct numbers *numbers, size_t number);
+
 /* Percent-encoding, to a word that no launcher, remote shell or list syntax will touch. */
 const char *percent_encode(const char *text);
 const char *percent_decode(const char *word);
@@ -54,3 +67,4 @@ const char *printable(const char *text);
 size_t utf8_length(const char *text);
 
 uint64_t hash_of(const void *bytes, size_t length);
+uint64_t hash_of_string(const char *text);

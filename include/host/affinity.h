@@ -3,7 +3,12 @@
 
 #include <sys/types.h>
 
-#include "options.h"
+#include "base/set.h"
+
+enum memory_policy { MEMORY_DEFAULT, MEMORY_BIND, MEMORY_INTERLEAVE };
+
+/* As --mem takes it; NULL for the default. */
+const char *memory_policy_name(enum memory_policy policy);
 
 /* The mask of a process or thread, 0 being this one. Empty if it is gone. */
 hwloc_bitmap_t affinity_of(pid_t pid);

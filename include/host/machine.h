@@ -19,6 +19,7 @@ struct numa {
 
 struct machine {
     hwloc_topology_t topology;
+    bool live; /* this host, not a description of one */
     hwloc_const_bitmap_t cpus;
     struct core *cores; /* sorted by `inside`, so neighbours are adjacent */
     struct numa *numa;

@@ -16,7 +16,9 @@ struct process {
 struct process process_read(pid_t pid);
 
 bool process_same(struct process a, struct process b);
-bool process_lives(struct process process);
+
+/* The name that ps(1) shows, or "" if it is gone. */
+const char *process_name(pid_t pid);
 
 /* The variables that it started with, as NAME=VALUE. Empty if they can't be read. */
 struct words process_environment(pid_t pid);

@@ -31,7 +31,7 @@ struct launcher_option {
 struct syntax {
     const struct launcher_option *options; /* ends in a row without names */
     /* Settings, by what they do; as is_among() takes them. */
-    const char *binding, *clashing, *hook;
+    const char *binding, *clashing, *hook, *switches;
 };
 
 struct segment {

@@ -1,17 +1,24 @@
-/* Node files, machine files and host lists, boiled down to what they say about this host. */
+/* Node files, machine files and host lists, and what they say about this host. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Consecutive lines that name one host. */
+struct host_run {
+    const char *name;
+    size_t slots;
+    bool here;
+};
+
 struct hosts {
+    struct host_run *runs;
+    size_t count;
     size_t slots_here;
     const char *spelling; /* of this host, or NULL if it isn't named */
     bool others;          /* another host is named, or may be */
     bool respelled;       /* this host has several spellings, which launchers take for several */
 };
-
-const char *host_name(void);
 
 /* Names are alike whatever their case and domain. */
 bool hosts_alike(const char *a, const char *b);
@@ -27,3 +34,9 @@ void hosts_add_list(struct hosts *hosts, const char *list, const char *name);
 
 /* A job's node file, where this host may carry a site's suffix such as "-ib". */
 struct hosts hosts_of_node_file(const char *path, const char *name);
+
+/*
+ * The same hosts with one run each, in the order of their first lines. Unless `places` is NULL, it
+ * receives the place that each of the original runs has in the result.
+ */
+struct hosts hosts_merge(struct hosts hosts, size_t *places);

@@ -1,4 +1,4 @@
-/* The table of operations behind which each MPI hides. A new MPI is a new file and a row. */
+/* The table of operations behind which each MPI hides. A new launcher is a new file and a row. */
 #pragma once
 
 #include "base/changes.h"
@@ -17,26 +17,38 @@ struct export_context {
     bool for_shell;                   /* the variables will outlive pbspin's file descriptors */
 };
 
+/* Lists of names are as is_among() takes them. A `file` is NULL if the launcher is hidden. */
 struct mpi {
     const char *name;
     bool (*recognises)(const struct launcher_file *file);
     void (*read_line)(struct cmdline *line, char **command);
-    /* Variables that give it hosts behind the command line's back, as is_among() takes them. */
-    const char *host_variables;
-    bool ignores_ppn_in_job;
+    const char *host_variables; /* give it hosts behind the command line's back */
+    bool daemon_per_run;        /* a host that returns in the list gets a second daemon */
 
-    /* The variables route. Returns false, having changed nothing, if it can't be told this plan. */
-    bool (*export_plan)(struct changes *changes, const struct plan *plan,
-                        const struct export_context *context);
-    bool plan_fails_spawn; /* MPI_Comm_spawn then stops the job */
+    /* Gives it fixed CPU sets. Returns why it can't take them, having changed nothing, or NULL. */
+    const char *(*export_plan)(struct changes *changes, const struct plan *plan,
+                               const struct export_context *context);
+    bool plan_can_stop_job; /* so it is exported only under --no-agent */
 
     /* Switches its own binding off. */
     void (*unbind)(struct changes *changes);
-    /* Makes it start, whatever a hidden line says, ranks that an agent will then rebind. */
-    void (*tolerate_hidden_binding)(struct changes *changes);
+    /*
+     * Makes it start, whatever a hidden line or the site's settings ask, ranks that an agent will
+     * then rebind.
+     */
+    void (*tolerate_binding)(struct changes *changes, const struct launcher_file *file,
+                             bool hidden);
+
     /* Has it start each rank through `agent`. Returns false if the user holds that hook. */
-    bool (*hook)(struct changes *changes, const char *agent);
+    bool (*hook)(struct changes *changes, const char *agent, const struct launcher_file *file);
+    const char *hook_variable;
     bool forwards_preload;
+
+    /* Inside a pinned rank: drops the CPU sets, and keeps the MPI's library from binding again. */
+    void (*settle_rank)(struct changes *changes);
+    /* Where it looks for the program of a rank that has one of these markers, if not in PATH. */
+    const char *(*find_program)(const char *name);
+    const char *rank_markers;
 };
 
 extern const struct mpi mpi_intel, mpi_intel4, mpi_openmpi4, mpi_openmpi5, mpi_mpich, mpi_mvapich,
@@ -52,13 +64,22 @@ struct launcher {
     bool foreign;                     /* the command is a launcher, but none that pbspin knows */
 };
 
-/* Tells the MPI without running it. `name` is that of --mpi, or NULL; a wrong one is fatal. */
-struct launcher launcher_identify(char **command, const char *name);
+/*
+ * Tells the MPI without running it. `path` is the command's file, or NULL to look it up. `name` is
+ * that of --mpi, or NULL; a wrong one is fatal.
+ */
+struct launcher launcher_identify(char **command, const char *path, const char *name);
 
 bool launcher_has_sibling(const struct launcher_file *file, const char *name);
+
+/* Switches off the binding of every MPI, for a launcher that is hidden. */
+void mpis_unbind(struct changes *changes);
+
+/* Calls every MPI's settle_rank(), since a rank can't tell which it belongs to. */
+void mpis_settle_rank(struct changes *changes);
 
 /* Shared by the launchers that descend from MPICH's Hydra. */
 void hydra_read_line(struct cmdline *line, char **command);
 
-/* Switches off what binds again from inside a rank, after pbspin has had its say. */
-void mpi_silence_second_binders(struct changes *changes);
+/* Whether Intel MPI's variables select the DAPL fabric. */
+bool intel_selects_dapl(void);

@@ -19,4 +19,9 @@ struct rank {
 const struct rank_variables *rank_variables_in(struct words environment);
 
 struct rank rank_identify(pid_t pid, struct words environment);
-bool rank_is_open_mpis(const struct rank *rank);
+
+/* The variables in this process's environment that launchers set for ranks, as NAME=VALUE. */
+struct words rank_settings(void);
+
+/* The file that the rank's launcher would run for `name`, or NULL. */
+const char *rank_find_program(const struct rank *rank, const char *name);

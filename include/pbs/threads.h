@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/changes.h"
-#include "mpi/rank.h"
 
 #define THREADS_VARIABLE "OMP_NUM_THREADS"
 
@@ -15,14 +14,14 @@ struct threads {
 /* Reads a value of OMP_NUM_THREADS, given that of NCPUS. Either may be NULL. */
 struct threads threads_parse(const char *value, const char *ncpus);
 
-/* From -t, else from the environment. */
-struct threads threads_here(const struct options *options);
+/* The count in the environment. */
+struct threads threads_here(void);
 
-/* A rank's count: its own, or the first host's where the launcher didn't forward that. */
-struct threads threads_of_rank(const struct options *options, const struct rank *rank);
+/*
+ * A rank's count on a host other than the `first`: its own, or the first host's where the launcher
+ * didn't forward that. `daemon` is the environment of the launcher's daemon.
+ */
+struct threads threads_of_far_rank(struct threads first, struct words daemon, bool forwarded);
 
-/* The count that a rank runs with in a domain of so many cores. */
-size_t threads_in_domain(struct threads threads, size_t cores);
-
-/* Drops inherited bindings that name CPUs. `bind` is --bind-threads. */
+/* Drops inherited thread bindings that name CPUs or ignore the mask. `bind` is --bind-threads. */
 void threads_set_binding(struct changes *changes, bool bind);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "mpi/rank.h"
-#include "options.h"
+#include "pin/handoff.h"
 
-/* The job that a rank runs in, or NULL. Drops what `options` holds about any other job. */
-const char *agent_job(struct options *options);
+/*
+ * Binds this process, and returns the changes that its program is to start with. A rank that can't
+ * be bound still runs, unless --strict is given. `threads` is -t, or 0.
+ */
+struct changes agent_bind(const struct handoff *handoff, const struct rank *rank, size_t threads);
 
-/* The file that the rank's launcher would run for `name`, or NULL. */
-const char *agent_find_program(const char *name, const struct rank *rank);
-
-/* A rank that can't be bound still runs, unless --strict is given. */
-_Noreturn void agent_run(struct options *options);
+/* Takes pbspin's hooks out of a rank's environment. */
+void agent_clean(struct changes *changes);

@@ -1,32 +1,49 @@
-/* The first host's work: from the options to the changes that make the launcher place its ranks. */
+/* The first host's work: from what is asked to the changes that get the launcher's ranks placed. */
 #pragma once
 
 #include "mpi/launcher.h"
-#include "pin/placement.h"
+#include "pin/host_plan.h"
+#include "pin/layout.h"
 
-enum route { ROUTE_NONE, ROUTE_VARIABLES, ROUTE_AGENT };
+enum purpose { FOR_EXEC, FOR_SHELL, FOR_DRY_RUN, FOR_CHECK };
+
+struct order {
+    enum purpose purpose;
+    char **command;
+    const char *file; /* the command's file, if the preload library has caught it in a script */
+    const char *mpi, *topology;
+    size_t threads; /* -t, or 0 */
+    bool off;       /* only undo what an earlier pbspin exported */
+};
+
+enum route {
+    ROUTE_NONE,
+    ROUTE_VARIABLES, /* the MPI is given the plan, with or without the agent */
+    ROUTE_AGENT,
+};
 
 struct launch {
-    const struct options *options;
-    const char *job;
+    struct order order;
+    struct handoff handoff;
     struct launcher launcher;
-    struct share share;
+    struct layout layout;
+    struct host host;
     struct demand demand;
-    const struct machine *machine; /* loaded only if needed; always for a dry run */
-    struct placement placement;    /* has ranks on the variables route, and in a dry run */
+    struct placement placement; /* has ranks if this host was planned here */
     enum route route;
-    const char *unreachable; /* why no hook will fire, or NULL */
     struct changes changes;
 };
 
-/* Queues its warnings. Only MODE_LAUNCH reserves cores. Wrong usage is fatal. */
-struct launch launch_prepare(const struct options *options);
+/* Queues its messages. Only FOR_EXEC reserves cores. Wrong usage is fatal. */
+struct launch launch_prepare(struct order order, const struct handoff *handoff);
 
-/*
- * The agent route, in launch_agents.c: switches the MPI's binding off and exports the hooks. With
- * ROUTE_NONE, agents bind nothing, and start only to raise the locked-memory limit on other hosts.
- */
-void launch_leave_to_agents(struct launch *launch, bool may_leave_host);
+/* Takes out whatever an earlier pbspin exported, but for the variable `kept`, which may be NULL. */
+void launch_undo(struct changes *changes, const char *kept);
 
-/* The launch's options, with what only this host knows. */
-struct options launch_agents_options(const struct launch *launch);
+/* The two below are in export.c. */
+
+/* Gives the MPI the plan as fixed CPU sets. Returns why that can't be done, or NULL. */
+const char *launch_export_plan(struct launch *launch);
+
+/* Switches the MPI's binding off unless it has the plan or the user's, and exports the hooks. */
+void launch_export_hooks(struct launch *launch);

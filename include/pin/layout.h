@@ -2,15 +2,21 @@
 #pragma once
 
 #include "mpi/launcher.h"
-#include "pin/placement.h"
 
 struct layout {
-    struct demand demand; /* `ranks` is 0 if nothing gives a count */
-    bool here_alone;      /* the launch is provably on this host alone */
-    bool may_leave;       /* another host is named, or may be */
-    bool counted;         /* demand.ranks is certain, not a guess for the dry run */
-    const char *host;     /* this host, as the launcher will know it */
+    size_t ranks;                /* 0 if nothing gives a count */
+    bool counted;                /* `ranks` is certain */
+    bool here_alone;             /* the launch is provably on this host alone */
+    bool may_leave;              /* another host is named, or may be */
+    const char *host;            /* this host, as the launcher will know it */
+    const char *threads;         /* OMP_NUM_THREADS as the line sets it for all, or NULL */
+    struct numbers rank_threads; /* where colon segments differ; 0 for none */
+    /* The ranks of each host that gets several daemons, as "0-1,4-5/2-3,6-7"; or NULL. */
+    const char *host_ranks;
 };
 
-/* A -c list that contradicts a certain count is fatal. */
-struct layout layout_of(const struct launcher *launcher, const struct options *options);
+/* `threads` is the user's count for segments that set none, or 0. */
+struct layout layout_of(const struct launcher *launcher, size_t threads);
+
+/* Looks a global rank up in `host_ranks`, which may be NULL, for its local number and count. */
+bool layout_find_rank(const char *host_ranks, size_t global, size_t *local, size_t *count);

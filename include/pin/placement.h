@@ -1,42 +1,53 @@
-/* A host's plan for one launch, made the same way on either route. */
+/* From what a launch needs of a host to what each of its ranks gets there. */
 #pragma once
 
 #include "pbs/share.h"
-#include "pbs/threads.h"
-#include "pin/record.h"
+#include "pin/handoff.h"
 #include "plan/plan.h"
 
-/* What a launch needs of this host. */
+/* What there is to place ranks on. */
+struct host {
+    struct share share;
+    hwloc_const_bitmap_t cpus;     /* the part of the share that --cpus and --exclude leave */
+    const struct machine *machine; /* NULL until it is needed */
+    struct gpus gpus;              /* only with --gpus */
+};
+
+/* What a launch needs of a host. */
 struct demand {
     size_t ranks;
-    bool open_ended; /* `ranks` is only a limit: plan as many narrow domains as there is room for */
+    /*
+     * One rank that plans for itself, as nobody knows how many will come. It gets no more cores
+     * than it has threads. If `turns` is not 0, it prefers the place of rank `turn` among that
+     * many.
+     */
+    bool alone;
+    size_t turn, turns;
     struct threads threads;
-    struct numbers segment_threads; /* by rank, where colon segments differ; 0 for none */
+    struct numbers rank_threads; /* by rank, where they differ; 0 for none */
+};
+
+/* What one rank gets. */
+struct assignment {
+    hwloc_const_bitmap_t cpus;
+    hwloc_const_bitmap_t mems; /* within cpuset.mems */
+    struct reserved reserved;
+    size_t threads;       /* 0 when unknown */
+    const char *settings; /* select its devices; as changes_add_settings() takes them */
+    struct words gpus;    /* their addresses */
 };
 
 struct placement {
-    struct plan plan;     /* its `mems` are all within cpuset.mems */
-    hwloc_bitmap_t taken; /* the part of the share that other launches reserve */
-    size_t *threads;      /* by rank; 0 when unknown */
-    size_t lowered;       /* PBS's thread count after lowering, or 0 if it stands */
-    bool lowered_unevenly;
-    struct gpu *gpus; /* by rank, or NULL */
-    struct words warnings;
+    struct plan plan; /* has no ranks if the host can't be pinned */
+    struct assignment *ranks;
+    struct reserved taken;    /* by other launches */
+    struct reserved reserved; /* by this one */
+    bool apart;               /* it keeps off what is taken */
 };
 
-struct placement placement_make(const struct machine *machine, const struct share *share,
-                                const struct options *options, const struct demand *demand,
-                                struct busy busy);
+/* Queues its messages. */
+struct placement placement_make(const struct host *host, const struct settings *settings,
+                                const struct demand *demand, struct reserved taken);
 
-/* Queues its messages. Until then a placement can be dropped without a trace. */
-void placement_tell(const struct placement *placement, const struct options *options);
-
-/* Adds a slot like `pattern` for each rank, and saves the record. */
-void placement_reserve(const struct placement *placement, struct record *record,
-                       struct reservation pattern);
-
-/* The warning for a rank whose threads outnumber its CPUs. */
-const char *too_many_threads(size_t rank, size_t threads, size_t cpus);
-
-/* Queues a note if the record could not be kept. */
-void tell_if_unrecorded(const struct record *record);
+/* Queues the warning for a rank whose threads outnumber its CPUs. */
+void tell_too_many_threads(size_t rank, size_t threads, size_t cpus);

@@ -1,5 +1,8 @@
 /* Seeing through wrappers/bin/mpirun, which stands in for a real launcher. */
 #pragma once
 
-/* If command[0] is the stand-in, replaces it with the real launcher, or exits with 127. */
-void stand_in_resolve(char **command);
+#include <stdbool.h>
+
+/* If command[0] is the stand-in, replaces it with the real launcher, or exits with 127.
+ * Returns whether it was. */
+bool stand_in_resolve(char **command);

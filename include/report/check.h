@@ -5,7 +5,7 @@
 #include "report/findings.h"
 
 /* Rehearses, prints the report and returns the exit status. A line that it can't read is fatal. */
-int check_launch(const struct launch *launch, struct words warnings);
+int check_launch(struct order order, const struct handoff *handoff, bool json);
 
 struct probed_rank {
     size_t number, threads;

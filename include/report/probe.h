@@ -11,9 +11,7 @@
  */
 #pragma once
 
-#include "options.h"
-
-#define PROBE_MARK "pbspin-probe "
+#include "pin/handoff.h"
 
 /* Returns the exit status. */
-int probe_report(struct options *options);
+int probe_report(const struct handoff *handoff, const char *program);

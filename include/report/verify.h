@@ -1,7 +1,7 @@
 /* --verify: judges the masks of the ranks that run on this host. */
 #pragma once
 
-#include "options.h"
+#include <stdbool.h>
 
 /* Prints the report and returns the exit status. */
-int verify(const struct options *options);
+int verify(const char *job, bool json);

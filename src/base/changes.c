@@ -2,6 +2,9 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -40,6 +43,27 @@ void changes_unset(struct changes *changes, const char *names)
                 changes_set(changes, name, NULL);
         }
     }
+}
+
+void changes_add_settings(struct changes *changes, const char *settings)
+{
+    const struct words words = words_split(settings, " ");
+    for (size_t i = 0; i < words.count; i++) {
+        char *value = format("%s", words.at[i]);
+        const char *name = strsep(&value, "=");
+        changes_set(changes, name, value);
+    }
+}
+
+const char *variable_among(const char *names)
+{
+    for (char **variable = environ; *variable; variable++) {
+        char name[128] = "";
+        memcpy(name, *variable, MIN(strcspn(*variable, "="), sizeof name - 1));
+        if (is_among(name, names))
+            return *variable;
+    }
+    return NULL;
 }
 
 const char *changes_get(const struct changes *changes, const char *name)

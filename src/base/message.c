@@ -4,13 +4,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
-static struct words pending;
-static bool warned;
+#include "base/arena.h"
+
+static struct messages pending;
+static void (*rescuer)(void);
+
+const char *host_name(void)
+{
+    static struct utsname system;
+    if (!system.nodename[0])
+        uname(&system);
+    return system.nodename;
+}
 
 void say(const char *line)
 {
     fprintf(stderr, "pbspin: %s\n", printable(line));
+}
+
+void die_into(void (*rescue)(void))
+{
+    rescuer = rescue;
 }
 
 void die(const char *pattern, ...)
@@ -24,51 +40,82 @@ void die(const char *pattern, ...)
     for (char *next = line; *next; next++)
         if ((unsigned char)*next < ' ')
             *next = '?';
-    fprintf(stderr, "pbspin: %s\n", line);
+
+    void (*const rescue)(void) = rescuer;
+    rescuer = NULL;
+    fprintf(stderr, "pbspin: %s%s\n", rescue ? "not pinning: " : "", line);
+    if (rescue)
+        rescue();
     exit(EXIT_PBSPIN);
 }
 
-void warn(const char *pattern, ...)
+static void add(struct message message)
+{
+    pending.at = arena_grow(pending.at, pending.count, sizeof *pending.at);
+    pending.at[pending.count++] = message;
+}
+
+void tell(enum message_kind kind, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    words_add(&pending, format_list(pattern, arguments));
+    add((struct message){kind, NULL, format_list(pattern, arguments)});
     va_end(arguments);
-    warned = true;
 }
 
-void note(const char *pattern, ...)
+void tell_here(enum message_kind kind, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    words_add(&pending, format_list(pattern, arguments));
+    add((struct message){kind, host_name(), format_list(pattern, arguments)});
     va_end(arguments);
 }
 
-struct words messages_pending(void)
+struct messages messages_pending(void)
 {
     return pending;
 }
 
 bool messages_hold_warning(void)
 {
-    return warned;
+    for (size_t i = 0; i < pending.count; i++)
+        if (pending.at[i].kind < MESSAGE_THREADS)
+            return true;
+    return false;
 }
 
-void messages_discard(void)
+void messages_keep(size_t count)
 {
-    pending = (struct words){0};
-    warned = false;
+    pending.count = count;
 }
 
-void messages_flush(bool quiet, bool strict)
+const char *message_kind_name(enum message_kind kind)
 {
-    const bool stop = strict && warned;
-    for (size_t i = 0; i < pending.count && (stop || !quiet); i++)
-        say(stop ? format("--strict: %s", pending.at[i]) : pending.at[i]);
+    static const char *const names[MESSAGE_KINDS] = {
+        "unpinned", "aside", "crowded", "ignored", "threads", "record", "replaced", "bound",
+    };
+    return names[kind];
+}
+
+const char *message_line(struct message message)
+{
+    return message.host ? format("%s: %s", message.host, message.text) : message.text;
+}
+
+void messages_flush(enum voice voice, bool strict)
+{
+    const bool stop = strict && messages_hold_warning();
+    for (size_t i = 0; i < pending.count && (stop || voice != VOICE_QUIET); i++) {
+        const struct message message = pending.at[i];
+        if (voice == VOICE_TAGGED)
+            fprintf(stderr, REPORT_MARK "%s message %s %s .\n", percent_encode(host_name()),
+                    message_kind_name(message.kind), percent_encode(message.text));
+        else
+            say(format("%s%s", stop ? "--strict: " : "", message_line(message)));
+    }
     if (stop)
         exit(EXIT_PBSPIN);
-    messages_discard();
+    messages_keep(0);
 }
 
 void print_output(struct text text)

@@ -18,6 +18,11 @@ hwloc_bitmap_t set_new(void)
     return arena_adopt(hwloc_bitmap_alloc(), release);
 }
 
+hwloc_bitmap_t set_full(void)
+{
+    return arena_adopt(hwloc_bitmap_alloc_full(), release);
+}
+
 hwloc_bitmap_t set_copy(hwloc_const_bitmap_t set)
 {
     return arena_adopt(hwloc_bitmap_dup(set), release);
@@ -28,6 +33,13 @@ hwloc_bitmap_t set_common(hwloc_const_bitmap_t a, hwloc_const_bitmap_t b)
     hwloc_bitmap_t common = set_new();
     hwloc_bitmap_and(common, a, b);
     return common;
+}
+
+hwloc_bitmap_t set_without(hwloc_const_bitmap_t set, hwloc_const_bitmap_t left_out)
+{
+    hwloc_bitmap_t rest = set_new();
+    hwloc_bitmap_andnot(rest, set, left_out);
+    return rest;
 }
 
 size_t set_size(hwloc_const_bitmap_t set)

@@ -57,6 +57,12 @@ void words_add(struct words *words, const char *word)
     words->at[words->count] = NULL;
 }
 
+void words_add_all(struct words *words, const char *const *list)
+{
+    while (list && *list)
+        words_add(words, *list++);
+}
+
 struct words words_split(const char *text, const char *separators)
 {
     struct words words = {0};
@@ -187,4 +193,36 @@ uint64_t hash_of(const void *bytes, size_t length)
     for (size_t i = 0; i < length; i++)
         hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
     return hash;
+}
+
+void numbers_add(struct numbers *numbers, size_t number)
+{
+    numbers->at = arena_grow(numbers->at, numbers->count, sizeof *numbers->at);
+    numbers->at[numbers->count++] = number;
+}
+
+struct numbers numbers_parse(const char *text, size_t least, size_t most)
+{
+    struct numbers numbers = {0};
+    char *rest = text ? format("%s", text) : NULL;
+    for (const char *word; (word = strsep(&rest, ","));) {
+        size_t number = 0;
+        if (!parse_number(word, most, &number) || number < least)
+            return (struct numbers){0};
+        numbers_add(&numbers, number);
+    }
+    return numbers;
+}
+
+const char *numbers_format(struct numbers numbers)
+{
+    struct words words = {0};
+    for (size_t i = 0; i < numbers.count; i++)
+        words_add(&words, format("%zu", numbers.at[i]));
+    return words_join(words, ",");
+}
+
+uint64_t hash_of_string(const char *text)
+{
+    return hash_of(text, strlen(text));
 }

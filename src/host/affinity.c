@@ -55,6 +55,11 @@ hwloc_bitmap_t affinity_reach(void)
     return reach;
 }
 
+const char *memory_policy_name(enum memory_policy policy)
+{
+    return policy == MEMORY_BIND ? "bind" : policy == MEMORY_INTERLEAVE ? "interleave" : NULL;
+}
+
 bool affinity_bind_memory(enum memory_policy policy, hwloc_const_bitmap_t nodes)
 {
     const struct mask mask = mask_of(nodes);

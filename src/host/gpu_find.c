@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/file.h"
-#include "pbs/gpu.h"
+#include "host/gpu.h"
 
 enum { NVIDIA = 0x10de, AMD = 0x1002, INTEL = 0x8086 };
 enum { CLASS_VGA = 0x0300, CLASS_COPROCESSOR = 0x0b40, CLASS_ACCELERATOR = 0x1200 };
@@ -116,5 +116,7 @@ struct gpus gpus_find(const struct machine *machine, enum gpu_kind kind, bool li
     }
     if (gpus.count > 0)
         qsort(gpus.at, gpus.count, sizeof *gpus.at, by_order);
+    for (size_t i = 0; i < gpus.count; i++)
+        gpus.at[i].id = (unsigned)i;
     return gpus;
 }

@@ -102,6 +102,7 @@ const struct machine *machine_load(const char *description, bool with_devices)
     struct machine *machine = arena_alloc(1, sizeof *machine);
     *machine = (struct machine){
         .topology = topology,
+        .live = !description,
         .cpus = hwloc_topology_get_topology_cpuset(topology),
         .cores = arena_alloc(cpu_count, sizeof *machine->cores),
         .numa = arena_alloc(cpu_count, sizeof *machine->numa),

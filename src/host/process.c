@@ -29,10 +29,10 @@ bool process_same(struct process a, struct process b)
     return a.pid == b.pid && a.start == b.start;
 }
 
-bool process_lives(struct process process)
+const char *process_name(pid_t pid)
 {
-    const struct process now = process_read(process.pid);
-    return now.state && now.state != 'Z' && process_same(now, process);
+    const char *name = file_line(format("/proc/%d/comm", pid));
+    return name ? name : "";
 }
 
 struct words process_environment(pid_t pid)
@@ -47,8 +47,7 @@ struct words process_environment(pid_t pid)
 struct words process_own_environment(void)
 {
     struct words environment = {0};
-    for (char **variable = environ; *variable; variable++)
-        words_add(&environment, *variable);
+    words_add_all(&environment, (const char *const *)environ);
     return environment;
 }
 

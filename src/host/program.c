@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -70,48 +71,25 @@ static bool lacks_interpreter(int fd, const ElfW(Ehdr) * header)
     return true;
 }
 
-bool program_is_static(const char *path)
+const char *program_preload_obstacle(const char *path)
 {
+    struct stat status;
+    if (stat(path, &status) != 0 || program_script_text(path))
+        return NULL;
+    if (status.st_mode & S_ISUID && status.st_uid != getuid())
+        return "setuid";
+    if (status.st_mode & S_ISGID && status.st_gid != getgid())
+        return "setgid";
+    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+        return "privileged";
     const bool is_loader = is_among(base_name(path), "ld.so* ld-* ld64.so*");
-    return !is_loader && ask_elf(path, lacks_interpreter);
-}
-
-static bool imports_spawn(int fd, const ElfW(Ehdr) * header)
-{
-    const ElfW(Shdr) *sections = read_table(fd, header->e_shoff, header->e_shnum, sizeof *sections);
-    for (size_t i = 0; i < header->e_shnum; i++) {
-        if (sections[i].sh_type != SHT_DYNSYM || sections[i].sh_link >= header->e_shnum)
-            continue;
-        const ElfW(Shdr) *strings = &sections[sections[i].sh_link];
-        const size_t size = MIN(strings->sh_size, 16 << 20);
-        const char *names = read_table(fd, strings->sh_offset, size, 1);
-        /* The tail of both C's MPI_Comm_spawn and Fortran's mpi_comm_spawn_. */
-        return memmem(names, size, "omm_spawn", strlen("omm_spawn")) != NULL;
-    }
-    return false;
-}
-
-bool program_may_spawn(const char *path)
-{
-    const char *script = program_script_text(path);
-    const struct words names =
-        words_split(script ? copy_of(script, strcspn(script, "\r\n")) : base_name(path), "!/ \t");
-    for (size_t i = 0; i < names.count; i++)
-        if (is_among(names.at[i], "python* julia R Rscript"))
-            return true;
-    return ask_elf(path, imports_spawn);
+    return !is_loader && ask_elf(path, lacks_interpreter) ? "static" : NULL;
 }
 
 bool program_is_wrapper(const char *name)
 {
     return is_among(base_name(name), "env nice time timeout stdbuf taskset numactl omplace dplace "
                                      "hwloc-bind valgrind gdb perf apptainer singularity");
-}
-
-bool program_hides_another(const char *path)
-{
-    return program_is_wrapper(path) || is_among(base_name(path), "sh bash dash ksh zsh csh tcsh") ||
-           program_script_text(path);
 }
 
 char *program_output(const char *const *command, int *status)
@@ -136,10 +114,32 @@ char *program_output(const char *const *command, int *status)
     return output ? output : format("%s", "");
 }
 
+static sighandler_t on_size_limit = SIG_DFL;
+
+void program_survive_size_limit(void)
+{
+    on_size_limit = signal(SIGXFSZ, SIG_IGN);
+}
+
 void program_exec(const char *file, char **argv)
 {
+    signal(SIGXFSZ, on_size_limit);
     execvp(file, argv);
     const int error = errno;
     say(format("cannot run %s: %s", file, strerror(error)));
     exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+void program_exec_again(const char *file, char **argv)
+{
+    size_t fd = 0;
+    if (starts_with(file, "/proc/self/fd/") && parse_number(base_name(file), INT_MAX, &fd))
+        fcntl((int)fd, F_SETFD, FD_CLOEXEC);
+
+    /* The kernel put a script's interpreter in front, and will do so again. */
+    char **own = argv;
+    if (program_script_text(file))
+        for (char **word = argv + 1; *word && own == argv; word++)
+            own = equal(*word, file) ? word : own;
+    program_exec(strchr(file, '/') ? file : format("./%s", file), own);
 }

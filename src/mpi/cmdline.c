@@ -6,8 +6,6 @@
 #include "base/arena.h"
 #include "base/bounds.h"
 #include "host/program.h"
-#include "mpi/rank_variables.h"
-#include "pbs/threads.h"
 
 /* An option with its values, such as "-genv", "NAME" and "VALUE". */
 struct use {
@@ -16,12 +14,10 @@ struct use {
     const char *value, *second;
 };
 
-static void take_binding(struct cmdline *line, const struct use *use, const char *name,
+static void take_binding(struct cmdline *line, const struct use *use, bool is_switch,
                          const char *value)
 {
     /* Anywhere but in a switch, "0" is a CPU. */
-    const bool is_switch =
-        is_among(name, "I_MPI_PIN MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY mpi_paffinity_alone");
     if (is_among(value, "none* NONE* off no disable pin=off pin=0") ||
         (is_switch && equal(value, "0")))
         line->clashes = use->typed;
@@ -46,16 +42,16 @@ static void take_setting(struct cmdline *line, const struct use *use, const stru
     /* Open MPI's "-x NAME" only forwards what is in the environment. */
     if (!value)
         return;
-    if (equal(name, THREADS_VARIABLE) && use->role == ROLE_SETS)
+    if (equal(name, "OMP_NUM_THREADS") && use->role == ROLE_SETS)
         line->segments[line->segment_count - 1].threads = value;
-    else if (equal(name, THREADS_VARIABLE))
+    else if (equal(name, "OMP_NUM_THREADS"))
         line->threads = value;
     else if (equal(name, "LD_PRELOAD"))
         line->blocks_preload = use->typed;
     else if (is_among(name, syntax->hook))
         line->blocks_hook = use->typed;
     else if (is_among(name, syntax->binding) || equal(name, "GOMP_CPU_AFFINITY"))
-        take_binding(line, use, name, value);
+        take_binding(line, use, is_among(name, syntax->switches), value);
     else if (is_among(name, syntax->clashing))
         take_mapping(line, use, value);
 }
@@ -86,7 +82,7 @@ static void take_use(struct cmdline *line, const struct use *use, const struct s
         words_add(&line->directories, use->value);
         break;
     case ROLE_BINDS:
-        take_binding(line, use, "", use->value);
+        take_binding(line, use, false, use->value);
         break;
     case ROLE_MAPS:
         take_mapping(line, use, use->value);
@@ -99,7 +95,7 @@ static void take_use(struct cmdline *line, const struct use *use, const struct s
         take_setting(line, use, syntax);
         break;
     case ROLE_FILTERS:
-        if (!strstr(use->value, "LD_PRELOAD") || !strstr(use->value, AGENT_VARIABLE))
+        if (!strstr(use->value, "LD_PRELOAD") || !strstr(use->value, "PBSPIN_AGENT"))
             line->blocks_preload = use->typed;
         break;
     case ROLE_FORWARDS:

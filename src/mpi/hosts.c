@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 
+#include "base/arena.h"
 #include "base/bounds.h"
 #include "base/message.h"
 
@@ -16,14 +16,6 @@ struct tally {
     const char *name;
     const char *suffixed; /* the first other name that is ours, but for a suffix */
 };
-
-const char *host_name(void)
-{
-    static struct utsname system;
-    if (!system.nodename[0])
-        uname(&system);
-    return system.nodename;
-}
 
 static size_t short_length(const char *name)
 {
@@ -58,6 +50,15 @@ static size_t slots_in(const char *details)
     return isdigit((unsigned char)*details) ? strtoul(details, NULL, 10) : 1;
 }
 
+static void add_slots(struct hosts *hosts, const char *name, size_t slots, bool here)
+{
+    if (hosts->count == 0 || !equal(hosts->runs[hosts->count - 1].name, name)) {
+        hosts->runs = arena_grow(hosts->runs, hosts->count, sizeof *hosts->runs);
+        hosts->runs[hosts->count++] = (struct host_run){copy_of(name, strlen(name)), 0, here};
+    }
+    hosts->runs[hosts->count - 1].slots += slots;
+}
+
 static void add_entry(struct tally *tally, char *entry)
 {
     entry[strcspn(entry, "#")] = '\0';
@@ -65,15 +66,17 @@ static void add_entry(struct tally *tally, char *entry)
     char *details = entry + strcspn(entry, ": \t");
     if (details == entry)
         return;
-    const size_t slots = slots_in(details);
+    const size_t slots = MIN(slots_in(details), MAX_JOB_RANKS);
     *details = '\0';
     const char *user_end = strchr(entry, '@');
     const char *name = user_end ? user_end + 1 : entry;
 
     struct hosts *hosts = tally->hosts;
-    if (hosts_alike(name, tally->name) || hosts_alike(name, "localhost") ||
-        equal(name, "127.0.0.1")) {
-        hosts->slots_here += MIN(slots, MAX_JOB_RANKS);
+    const bool here = hosts_alike(name, tally->name) || hosts_alike(name, "localhost") ||
+                      equal(name, "127.0.0.1");
+    add_slots(hosts, name, slots, here);
+    if (here) {
+        hosts->slots_here += slots;
         if (!hosts->spelling)
             hosts->spelling = format("%s", name);
         hosts->respelled |= !equal(name, hosts->spelling);
@@ -146,4 +149,32 @@ struct hosts hosts_of_node_file(const char *path, const char *name)
         hosts_add_file(&hosts, path, tally.suffixed);
     }
     return hosts;
+}
+
+static bool same_host(const struct host_run *a, const struct host_run *b)
+{
+    return a->here || b->here ? a->here == b->here : equal(a->name, b->name);
+}
+
+struct hosts hosts_merge(struct hosts hosts, size_t *places)
+{
+    struct hosts merged = hosts;
+    merged.runs = arena_alloc(hosts.count, sizeof *merged.runs);
+    merged.count = 0;
+    const size_t buckets = 2 * hosts.count + 1;
+    struct host_run **table = arena_alloc(buckets, sizeof(struct host_run *));
+    for (size_t i = 0; i < hosts.count; i++) {
+        const struct host_run *run = &hosts.runs[i];
+        size_t bucket = run->here ? 0 : hash_of_string(run->name) % buckets;
+        while (table[bucket] && !same_host(table[bucket], run))
+            bucket = (bucket + 1) % buckets;
+        if (!table[bucket]) {
+            table[bucket] = &merged.runs[merged.count++];
+            *table[bucket] = (struct host_run){run->name, 0, run->here};
+        }
+        table[bucket]->slots += run->slots;
+        if (places)
+            places[i] = (size_t)(table[bucket] - merged.runs);
+    }
+    return merged;
 }

@@ -41,6 +41,7 @@ void hydra_read_line(struct cmdline *line, char **command)
         .binding = "I_MPI_PIN* " MVAPICH_BINDING,
         .clashing = "I_MPI_HYDRA_HOST*",
         .hook = "I_MPI_GTOOL",
+        .switches = "I_MPI_PIN MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY",
     };
     if (equal(getenv("HYDRA_ENV"), "none") || equal(getenv("I_MPI_HYDRA_ENV"), "none"))
         line->blocks_preload = "HYDRA_ENV=none";
@@ -66,8 +67,8 @@ static void unbind(struct changes *changes)
     changes_set(changes, "MVP_ENABLE_AFFINITY", "0");
 }
 
-static bool export_plan(struct changes *changes, const struct plan *plan,
-                        const struct export_context *context)
+static const char *export_plan(struct changes *changes, const struct plan *plan,
+                               const struct export_context *context)
 {
     (void)context;
     struct words domains = {0};
@@ -75,10 +76,10 @@ static bool export_plan(struct changes *changes, const struct plan *plan,
         words_add(&domains, set_spell_out(plan->domains[rank].cpus, "+"));
     const char *binding = format("user:%s", words_join(domains, ","));
     if (strlen(binding) > MAX_VARIABLE_BYTES)
-        return false;
+        return "they are too long for a variable";
     unbind(changes);
     changes_set(changes, "HYDRA_BINDING", binding);
-    return true;
+    return NULL;
 }
 
 const struct mpi mpi_mpich = {
@@ -86,8 +87,10 @@ const struct mpi mpi_mpich = {
     .recognises = is_hydra,
     .read_line = hydra_read_line,
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE",
+    .daemon_per_run = true,
     .export_plan = export_plan,
     .unbind = unbind,
+    .settle_rank = unbind,
     .forwards_preload = true,
 };
 
@@ -96,8 +99,10 @@ const struct mpi mpi_mvapich = {
     .recognises = is_mvapichs_hydra,
     .read_line = hydra_read_line,
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE",
+    .daemon_per_run = true,
     .export_plan = export_plan,
     .unbind = unbind,
+    .settle_rank = unbind,
     .forwards_preload = true,
 };
 
@@ -119,7 +124,8 @@ static void read_rsh_line(struct cmdline *line, char **command)
         {"rsh ssh v show legacy", 0, ROLE_OTHER},
         {0},
     };
-    static const struct syntax syntax = {rsh_options, MVAPICH_BINDING, "", ""};
+    static const struct syntax syntax = {rsh_options, MVAPICH_BINDING, "", "",
+                                         "MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY"};
     line->blocks_preload = "mpirun_rsh without -export";
     cmdline_read(line, command, &syntax);
 

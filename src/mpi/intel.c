@@ -39,37 +39,35 @@ static const char *hex_mask(hwloc_const_bitmap_t cpus)
     return arena_adopt(mask, free);
 }
 
-static bool export_masks(struct changes *changes, const struct plan *plan, bool with_0x)
+static const char *export_masks(struct changes *changes, const struct plan *plan, bool with_0x)
 {
-    /* Intel's domains may not overlap. */
     if (plan->crowding == CROWDING_SHARED_CPUS)
-        return false;
+        return "Intel MPI's domains may not overlap";
     struct text masks = {0};
     for (size_t rank = 0; rank < plan->ranks; rank++) {
         text_add(&masks, "%c%s", rank ? ',' : '[',
                  hex_mask(plan->domains[rank].cpus) + (with_0x ? 0 : strlen("0x")));
         if (masks.length > MAX_VARIABLE_BYTES)
-            return false;
+            return "they are too long for a variable";
     }
     forget_pinning(changes);
     changes_set(changes, "I_MPI_PIN_DOMAIN", format("%s]", masks.chars));
-    return true;
+    return NULL;
 }
 
-static bool export_current(struct changes *changes, const struct plan *plan,
-                           const struct export_context *context)
+static const char *export_current(struct changes *changes, const struct plan *plan,
+                                  const struct export_context *context)
 {
     (void)context;
     return export_masks(changes, plan, true);
 }
 
-static bool export_old(struct changes *changes, const struct plan *plan,
-                       const struct export_context *context)
+static const char *export_old(struct changes *changes, const struct plan *plan,
+                              const struct export_context *context)
 {
     (void)context;
-    /* MPD takes further hosts from this file unasked. */
     if (file_exists("mpd.hosts"))
-        return false;
+        return "MPD takes further hosts from mpd.hosts";
     struct words cpus = {0};
     for (size_t rank = 0; rank < plan->ranks; rank++) {
         if (set_size(plan->domains[rank].cpus) > 1)
@@ -78,10 +76,10 @@ static bool export_old(struct changes *changes, const struct plan *plan,
     }
     const char *list = words_join(cpus, ",");
     if (strlen(list) > MAX_VARIABLE_BYTES)
-        return false;
+        return "they are too long for a variable";
     forget_pinning(changes);
     changes_set(changes, "I_MPI_PIN_PROCS", list);
-    return true;
+    return NULL;
 }
 
 static void unbind_current(struct changes *changes)
@@ -97,8 +95,9 @@ static void unbind_old(struct changes *changes)
 }
 
 /* Entries don't chain, so a user's tool keeps the variable. The preload library works beside it. */
-static bool hook(struct changes *changes, const char *agent)
+static bool hook(struct changes *changes, const char *agent, const struct launcher_file *file)
 {
+    (void)file;
     const char *users_tool = getenv("I_MPI_GTOOL");
     if (users_tool && *users_tool)
         return false;
@@ -106,15 +105,46 @@ static bool hook(struct changes *changes, const char *agent)
     return true;
 }
 
+/* Old releases bind inside MPI_Init unless told not to. */
+static void settle_rank(struct changes *changes)
+{
+    if (variable_among("I_MPI_PIN I_MPI_PIN_DOMAIN I_MPI_PIN_PROCS") &&
+        !equal(getenv("I_MPI_PIN"), "off"))
+        changes_set(changes, "I_MPI_PIN", "disable");
+    changes_unset(changes, "I_MPI_PIN_DOMAIN* I_MPI_PIN_PROCS*");
+}
+
+bool intel_selects_dapl(void)
+{
+    const char *fabrics = getenv("I_MPI_FABRICS");
+    const char *choices = getenv("I_MPI_FABRICS_LIST");
+    const char *device = getenv("I_MPI_DEVICE");
+    return fabrics   ? strstr(fabrics, "dapl") != NULL
+           : choices ? starts_with(choices, "dapl")
+           : device  ? is_among(device, "rdma* rdssm*")
+                     : getenv("I_MPI_DAPL_PROVIDER") != NULL;
+}
+
+/* Under PBS it follows the node file and ignores -ppn, unless the line names hosts. */
+static void read_current_line(struct cmdline *line, char **command)
+{
+    hydra_read_line(line, command);
+    const char *respects = getenv("I_MPI_JOB_RESPECT_PROCESS_PLACEMENT");
+    if (getenv("PBS_NODEFILE") && line->host_lists.count + line->host_files.count == 0 &&
+        !(respects && is_among(respects, "0 no off disable")))
+        line->ranks_per_host = 0;
+}
+
 const struct mpi mpi_intel = {
     .name = "intel",
     .recognises = is_current,
-    .read_line = hydra_read_line,
+    .read_line = read_current_line,
     .host_variables = "I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_HOSTS_GROUP",
-    .ignores_ppn_in_job = true,
     .export_plan = export_current,
     .unbind = unbind_current,
     .hook = hook,
+    .hook_variable = "I_MPI_GTOOL",
+    .settle_rank = settle_rank,
     .forwards_preload = true,
 };
 

@@ -41,13 +41,13 @@ static bool wraps_a_launcher(const struct launcher_file *file)
     return script && (strstr(script, "mpirun") || strstr(script, "mpiexec"));
 }
 
-struct launcher launcher_identify(char **command, const char *name)
+struct launcher launcher_identify(char **command, const char *path, const char *name)
 {
     struct launcher launcher = {.mpi = name ? named(name) : NULL};
     if (!command[0])
         return launcher;
 
-    const struct launcher_file *file = locate(command[0]);
+    const struct launcher_file *file = locate(path ? path : command[0]);
     const struct mpi *const *recognised = mpis;
     while (*recognised && !(*recognised)->recognises(file))
         recognised++;
@@ -65,13 +65,24 @@ struct launcher launcher_identify(char **command, const char *name)
     return launcher;
 }
 
-void mpi_silence_second_binders(struct changes *changes)
+/* Ansys Fluent binds its ranks again, under any MPI. */
+static void unbind_applications(struct changes *changes)
 {
-    mpi_mvapich.unbind(changes);
     changes_set(changes, "FLUENT_AFFINITY", "0");
-    /* Old releases of Intel MPI can bind inside MPI_Init, if a script has switched that on again.
-     */
-    const char *intels = changes_get(changes, "I_MPI_PIN");
-    if (intels && !equal(intels, "off"))
-        changes_set(changes, "I_MPI_PIN", "disable");
+}
+
+void mpis_unbind(struct changes *changes)
+{
+    for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
+        (*mpi)->unbind(changes);
+    changes_set(changes, "PALS_CPU_BIND", "none");
+    unbind_applications(changes);
+}
+
+void mpis_settle_rank(struct changes *changes)
+{
+    for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
+        if ((*mpi)->settle_rank)
+            (*mpi)->settle_rank(changes);
+    unbind_applications(changes);
 }

@@ -1,6 +1,11 @@
 #include "mpi/rank.h"
 
+#include <stdlib.h>
+
+#include "base/arena.h"
 #include "base/bounds.h"
+#include "host/program.h"
+#include "mpi/launcher.h"
 
 const struct rank_variables *rank_variables_in(struct words environment)
 {
@@ -23,8 +28,8 @@ static struct rank read_numbers(struct words environment)
                      &rank.local_count);
     if (rank.local >= rank.local_count)
         rank.local_count = 0;
-    /* Under --map-by socket, Open MPI's local ranks take turns between the sockets. */
-    if (rank_is_open_mpis(&rank) && rank.local_count == rank.size && rank.global < rank.size)
+    /* On one host the global number is the better one: Open MPI's local ranks skip about. */
+    if (rank.local_count == rank.size && rank.global < rank.size)
         rank.local = rank.global;
     return rank;
 }
@@ -49,7 +54,23 @@ struct rank rank_identify(pid_t pid, struct words environment)
     }
 }
 
-bool rank_is_open_mpis(const struct rank *rank)
+struct words rank_settings(void)
 {
-    return rank->variables && starts_with(rank->variables->marker, "OMPI_");
+    struct words settings = {0};
+    for (const struct rank_variables *row = rank_variables;
+         row < rank_variables + RANK_VARIABLE_ROWS; row++) {
+        const char *const names[] = {row->marker, row->local_count, row->rank, row->size};
+        for (size_t i = 0; i < COUNT_OF(names) && !row->by_hand_only; i++)
+            if (getenv(names[i]))
+                words_add(&settings, format("%s=%s", names[i], getenv(names[i])));
+    }
+    return settings;
+}
+
+const char *rank_find_program(const struct rank *rank, const char *name)
+{
+    for (const struct mpi *const *mpi = mpis; rank->variables && *mpi; mpi++)
+        if ((*mpi)->find_program && is_among(rank->variables->marker, (*mpi)->rank_markers))
+            return (*mpi)->find_program(name);
+    return program_find(name, NULL);
 }

@@ -1,8 +1,10 @@
-/* Torque lists every host's devices in a file on the first. PBS sets a variable on each host. */
+#include "pbs/gpu_grant.h"
+
 #include "base/arena.h"
 #include "base/bounds.h"
 #include "base/file.h"
-#include "pbs/gpu.h"
+#include "base/message.h"
+#include "host/process.h"
 #include "pbs/job.h"
 
 static const struct runtime {
@@ -81,25 +83,23 @@ static const char *fingerprint(struct words environment)
     return format("%x", (unsigned)hash_of(lists.chars, lists.length));
 }
 
-void gpus_tell_agents(struct options *options)
+struct gpu_hints gpu_hints_here(bool in_job)
 {
-    options->origin[ORIGIN_GPU_FILES] = torques_grants();
-    if (options->origin[ORIGIN_JOB])
-        options->origin[ORIGIN_GPU_LISTS] = fingerprint(process_own_environment());
+    return (struct gpu_hints){torques_grants(),
+                              in_job ? fingerprint(process_own_environment()) : NULL};
 }
 
 /*
  * A rank's own variables may be the first host's, forwarded. Its daemon has what this host's
  * scheduler set, unless that too is the first host's; a UUID can't be mistaken in any case.
  */
-static const char *trusted_list(enum gpu_kind kind, const struct options *options,
-                                const struct rank *rank)
+static const char *trusted_list(enum gpu_kind kind, struct gpu_hints hints,
+                                const struct words *daemon)
 {
-    if (!rank || !rank->variables || equal(options->origin[ORIGIN_HOST], host_name()))
+    if (!daemon)
         return device_list(process_own_environment(), kind);
-    const char *list = device_list(rank->daemon_environment, kind);
-    const bool copied =
-        equal(fingerprint(rank->daemon_environment), options->origin[ORIGIN_GPU_LISTS]);
+    const char *list = device_list(*daemon, kind);
+    const bool copied = equal(fingerprint(*daemon), hints.lists);
     return list && (!copied || starts_with(list, "GPU-")) ? list : NULL;
 }
 
@@ -139,24 +139,27 @@ static void grant_named(struct gpus *granted, struct gpus found, enum gpu_kind k
 }
 
 static struct gpus granted_of_kind(const struct machine *machine, enum gpu_kind kind,
-                                   const struct options *options, const struct rank *rank,
+                                   struct gpu_hints hints, const struct words *daemon,
                                    bool unshared)
 {
     struct gpus granted = {0};
-    const struct gpus found = gpus_find(machine, kind, !options->topology);
+    const struct gpus found = gpus_find(machine, kind, machine->live);
     if (found.count == 0)
         return granted;
-    const char *grants = options->origin[ORIGIN_GPU_FILES];
+    const char *grants = hints.files;
     hwloc_const_bitmap_t numbers =
         numbers_in_grants(grants ? grants : torques_grants(), runtimes[kind].tag);
-    const char *list = trusted_list(kind, options, rank);
+    const char *list = trusted_list(kind, hints, daemon);
 
     /* To CUDA, an invalid index ends the list. */
     const struct words words = words_split(list, ", ");
     for (size_t i = 0; i < words.count && words.at[i][0] != '-'; i++) {
         if (starts_with(words.at[i], "MIG-"))
-            grant(&granted, (struct gpu){.address = words.at[i], .cpus = machine->cpus}, kind,
-                  words.at[i], "");
+            grant(&granted,
+                  (struct gpu){.address = words.at[i],
+                               .cpus = machine->cpus,
+                               .id = (unsigned)hash_of_string(words.at[i])},
+                  kind, words.at[i], "");
         grant_named(&granted, found, kind, words.at[i], numbers);
     }
     bool confined = false;
@@ -167,21 +170,11 @@ static struct gpus granted_of_kind(const struct machine *machine, enum gpu_kind 
     return granted;
 }
 
-struct gpus gpus_granted(const struct machine *machine, const struct options *options,
-                         const struct rank *rank, bool unshared)
+struct gpus gpus_granted(const struct machine *machine, struct gpu_hints hints,
+                         const struct words *daemon, bool unshared)
 {
     struct gpus granted = {0};
     for (enum gpu_kind kind = 0; kind < GPU_KINDS && granted.count == 0; kind++)
-        granted = granted_of_kind(machine, kind, options, rank, unshared);
+        granted = granted_of_kind(machine, kind, hints, daemon, unshared);
     return granted;
-}
-
-void gpu_select(struct changes *changes, const char *settings)
-{
-    const struct words words = words_split(settings, " ");
-    for (size_t i = 0; i < words.count; i++) {
-        char *value = format("%s", words.at[i]);
-        const char *name = strsep(&value, "=");
-        changes_set(changes, name, value);
-    }
 }

@@ -1,4 +1,5 @@
 #include "pbs/job.h"
+#include "base/message.h"
 
 #include <stdlib.h>
 
@@ -14,8 +15,9 @@ struct hosts job_hosts(void)
 {
     static struct hosts hosts;
     static bool read;
-    if (!read && job_id())
+    if (!read && getenv("PBS_NODEFILE"))
         hosts = hosts_of_node_file(getenv("PBS_NODEFILE"), host_name());
+    hosts.others |= job_id() && !hosts.spelling;
     read = true;
     return hosts;
 }

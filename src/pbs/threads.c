@@ -1,9 +1,11 @@
 #include "pbs/threads.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/bounds.h"
-#include "mpi/hosts.h"
+#include "host/process.h"
 
 struct threads threads_parse(const char *value, const char *ncpus)
 {
@@ -19,37 +21,30 @@ struct threads threads_parse(const char *value, const char *ncpus)
     return threads;
 }
 
-struct threads threads_here(const struct options *options)
+struct threads threads_here(void)
 {
-    if (options->threads)
-        return threads_parse(format("%zu", options->threads), NULL);
     return threads_parse(getenv(THREADS_VARIABLE), getenv("NCPUS"));
 }
 
-struct threads threads_of_rank(const struct options *options, const struct rank *rank)
+struct threads threads_of_far_rank(struct threads first, struct words daemon, bool forwarded)
 {
-    const struct threads own = threads_here(options);
-    const struct threads first =
-        threads_parse(options->origin[ORIGIN_THREADS], options->origin[ORIGIN_NCPUS]);
-    if (options->threads || !first.count)
-        return own;
-    if (equal(own.value, first.value))
-        return first;
-
-    /* A count that the daemon has too came from this host's PBS or login files, not the user. */
-    const bool ambient =
-        equal(own.value, environment_get(rank->daemon_environment, THREADS_VARIABLE));
-    const bool forwarded = getenv(AGENT_VARIABLE) != NULL;
+    const struct threads own = threads_here();
     if (!own.value)
         return forwarded ? own : first;
-    const bool on_first_host = equal(options->origin[ORIGIN_HOST], host_name());
-    const bool overruled = ambient && !on_first_host && (own.from_pbs || !forwarded);
-    return overruled && !first.from_pbs ? first : own;
+    /* A count that the daemon has too came from this host's PBS or login files, not the user. */
+    const bool ambient = equal(own.value, environment_get(daemon, THREADS_VARIABLE));
+    return ambient && (own.from_pbs || !forwarded) && !first.from_pbs ? first : own;
 }
 
-size_t threads_in_domain(struct threads threads, size_t cores)
+/* "norespect" lets Intel's threads leave the rank's mask. The other words can stay. */
+static const char *respecting_mask(const char *kmp_affinity)
 {
-    return threads.from_pbs ? MIN(threads.count, cores) : threads.count;
+    const struct words words = words_split(kmp_affinity, ", ");
+    struct words kept = {0};
+    for (size_t i = 0; i < words.count; i++)
+        if (strcasecmp(words.at[i], "norespect") != 0)
+            words_add(&kept, words.at[i]);
+    return kept.count ? words_join(kept, ",") : NULL;
 }
 
 void threads_set_binding(struct changes *changes, bool bind)
@@ -60,8 +55,10 @@ void threads_set_binding(struct changes *changes, bool bind)
     changes_unset(changes, "GOMP_CPU_AFFINITY*");
     if (places && strchr(places, '{'))
         changes_set(changes, "OMP_PLACES", NULL);
-    if (intels && (bind || strstr(intels, "proclist")))
+    if (intels && (bind || strcasestr(intels, "proclist")))
         changes_set(changes, "KMP_AFFINITY", NULL);
+    else if (intels && strcasestr(intels, "norespect"))
+        changes_set(changes, "KMP_AFFINITY", respecting_mask(intels));
     if (!bind)
         return;
     /* "close" keeps the threads on the first cores of a domain, which are the reserved ones. */

@@ -1,10 +1,12 @@
 #include "pin/hooks.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/file.h"
-#include "mpi/rank_variables.h"
+#include "mpi/launcher.h"
+#include "pin/hook_names.h"
 
 /* AddressSanitizer aborts when another library is loaded before its own. */
 static const char asan_option[] = "verify_asan_link_order=0";
@@ -20,23 +22,38 @@ static const char *path_problem(const char *path)
     return NULL;
 }
 
+/* Beside the program in the build directory, and under lib/ in an installation. */
+static const char *find_part(const char *program, const char *name)
+{
+    const char *directory = copy_of(program, (size_t)(base_name(program) - program));
+    const char *beside = format("%s%s", directory, name);
+    return file_exists(beside) ? beside
+                               : file_real_path(format("%s../lib/pbspin/%s", directory, name));
+}
+
 struct installation installation_find(void)
 {
     const char *program = file_real_path("/proc/self/exe");
     if (!program)
         return (struct installation){.problem = "it cannot find itself through /proc/self/exe"};
-    const char *directory = copy_of(program, (size_t)(base_name(program) - program));
-    const char *library = file_real_path(format("%s" PRELOAD_LIBRARY, directory));
-    if (!library)
-        library = file_real_path(format("%s../lib/pbspin/" PRELOAD_LIBRARY, directory));
+    const char *starter = find_part(program, STARTER_PROGRAM);
+    const char *library = find_part(program, PRELOAD_LIBRARY);
     const char *problem = path_problem(program);
-    return (struct installation){program, library,
+    return (struct installation){program, starter ? starter : program, library,
                                  problem || !library ? problem : path_problem(library)};
 }
 
-const char *hooks_agent(const struct installation *installation, const struct options *options)
+bool is_agent_command(char **command)
 {
-    return format("%s %s", installation->program, words_join(options_for_agent(options), " "));
+    return command && command[0] && is_among(base_name(command[0]), "pbspin " STARTER_PROGRAM) &&
+           equal(command[1], "--rank");
+}
+
+void hooks_reveal_preload(void)
+{
+    for (char **variable = environ; *variable; variable++)
+        if (starts_with(*variable, HIDDEN_PRELOAD "="))
+            memcpy(*variable, "LD_PRELOAD", strlen(HIDDEN_PRELOAD));
 }
 
 static void append(struct changes *changes, const char *name, const char *entry)
@@ -75,7 +92,7 @@ static const char *find_in(const struct changes *changes, const char *name, cons
 
 static void remove_agent(struct changes *changes, const char *name)
 {
-    const char *start = find_in(changes, name, " --rank --from-host=");
+    const char *start = find_in(changes, name, " --rank --from=");
     const char *end = start;
     while (end && !(starts_with(end, " --") && strchr(" :", end[strlen(" --")])))
         end = strchr(end + 1, ' ');
@@ -85,10 +102,9 @@ static void remove_agent(struct changes *changes, const char *name)
 
 void hooks_remove(struct changes *changes)
 {
-    static const char *const holders[] = {"I_MPI_GTOOL", "OMPI_MCA_orte_fork_agent",
-                                          "PRTE_MCA_odls_base_exec_agent"};
-    for (size_t i = 0; i < COUNT_OF(holders); i++)
-        remove_agent(changes, holders[i]);
+    for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
+        if ((*mpi)->hook_variable)
+            remove_agent(changes, (*mpi)->hook_variable);
 
     /* A script may have copied LD_PRELOAD into itself. */
     bool preloaded = false;
@@ -99,5 +115,5 @@ void hooks_remove(struct changes *changes)
     const char *option = preloaded ? find_in(changes, "ASAN_OPTIONS", asan_option) : NULL;
     if (option)
         cut(changes, "ASAN_OPTIONS", option, option, ":, ");
-    changes_unset(changes, AGENT_VARIABLE "* " JOB_VARIABLE "*");
+    changes_unset(changes, AGENT_VARIABLE "* " PREFIX_VARIABLE "* " INHERITED_VARIABLE "*");
 }

@@ -3,173 +3,202 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/message.h"
-#include "host/program.h"
-#include "pbs/job.h"
+#include "base/bounds.h"
+#include "pin/hook_names.h"
 #include "pin/hooks.h"
-#include "pin/layout.h"
 #include "pin/stand_in.h"
 #include "pin/undo.h"
 
-/* Whatever an earlier pbspin exported goes first, so that running twice is like running once. */
-static void start_clean(struct launch *launch)
+void launch_undo(struct changes *changes, const char *kept)
 {
-    /* The -t of hooks in force holds for a launch further in, as their other options do. */
-    const bool keeps_threads = launch->options->mode != MODE_ENV && getenv(AGENT_VARIABLE);
-    undo_restore(&launch->changes, keeps_threads ? THREADS_VARIABLE : NULL);
-    hooks_remove(&launch->changes);
-    changes_apply(&launch->changes);
+    undo_restore(changes, kept);
+    hooks_remove(changes);
+    changes_apply(changes);
 }
 
-static void find_share(struct launch *launch)
+/* What hooks in force say of the job holds for a launcher that they have caught. */
+static void describe_job(struct launch *launch)
 {
-    const struct options *options = launch->options;
-    if (options->mode == MODE_DRY_RUN) {
-        launch->machine = machine_load(options->topology, options->gpus);
-        if (!launch->machine)
-            die("hwloc cannot discover this host");
-    }
-    launch->share =
-        options->topology ? share_of_whole(launch->machine) : share_of_launcher(launch->job);
-    const char *problem = share_narrow(&launch->share, options);
+    const struct order *order = &launch->order;
+    struct handoff *handoff = &launch->handoff;
+    struct job_facts *job = &handoff->job;
+    if (!order->file || !handoff_is_from_here(handoff))
+        job->mask = affinity_of(0);
+    handoff->host = host_name();
+    handoff->launch = (struct launch_facts){0};
+
+    const struct place outer = place_decode(getenv(PLACE_VARIABLE), job->id);
+    const bool inside = outer.cpus && hwloc_bitmap_isincluded(affinity_of(0), outer.cpus);
+    job->place = inside ? getenv(PLACE_VARIABLE) : NULL;
+
+    if (order->threads)
+        job->threads = threads_parse(format("%zu", order->threads), NULL);
+    else if (!job->threads.count || !equal(job->threads.value, getenv(THREADS_VARIABLE)))
+        job->threads = threads_here();
+    if (inside && !order->threads && outer.threads && outer.threads == job->threads.count)
+        job->threads.from_pbs = true;
+    if (!job->threads.count && job->threads.value && *job->threads.value)
+        tell(MESSAGE_IGNORED,
+             "ignoring " THREADS_VARIABLE
+             "='%s': expected a count such as 4, or a list such as 4,2",
+             job->threads.value);
+    job->threads.value = job->threads.count ? job->threads.value : NULL;
+    job->gpus = handoff->settings.gpus ? gpu_hints_here(job->id != NULL) : (struct gpu_hints){0};
+}
+
+static void find_host(struct launch *launch)
+{
+    const struct settings *settings = &launch->handoff.settings;
+    struct host *host = &launch->host;
+    *host = launch->order.topology ? host_described(launch->order.topology, settings)
+                                   : host_find(&launch->handoff, NULL);
+    const char *problem =
+        host->share.held ? host_settings_problem(host, settings) : host->share.source;
     if (problem)
         die("%s", problem);
-    if (launch->machine)
-        share_add_gpus(&launch->share, launch->job, launch->machine, options, NULL);
+    launch->handoff.job.cgroup = host->share.cgroup;
+    if (launch->order.purpose == FOR_DRY_RUN && !host_load(host, settings))
+        die("hwloc cannot discover this host");
 }
 
-/* The agent route needs no topology on the first host, and discovery is most of pbspin's time. */
-static bool knows_machine(struct launch *launch)
+static size_t ranks_that_fill(const struct launch *launch)
 {
-    if (!launch->machine)
-        launch->machine = machine_load(NULL, false);
-    return launch->machine && hwloc_bitmap_intersects(launch->machine->cpus, launch->share.cpus);
+    const struct numbers widths = launch->handoff.settings.widths;
+    const struct threads threads = launch->demand.threads;
+    const size_t width = widths.count ? widths.at[0] : threads.from_pbs ? 1 : threads.count;
+    return MAX(machine_count_cores(launch->host.machine, launch->host.cpus) / MAX(width, 1), 1);
 }
 
-static bool may_pin(struct launch *launch)
+static void find_demand(struct launch *launch)
 {
-    return !launch->share.contested ||
-           share_may_be_pinned(&launch->share, launch->options,
-                               knows_machine(launch) ? launch->machine : NULL);
+    struct handoff *handoff = &launch->handoff;
+    const struct settings *settings = &handoff->settings;
+    const struct threads threads = handoff->job.threads;
+    struct layout *layout = &launch->layout;
+    *layout = layout_of(&launch->launcher, threads.from_pbs ? 0 : threads.count);
+
+    /* A count on the launcher's line is the last word, and the user's own even if it equals NCPUS.
+     */
+    if (layout->threads)
+        handoff->job.threads = threads_parse(layout->threads, NULL);
+    /* -n and -c were given for other launches too, if this one was caught in a script. */
+    const bool typed = !launch->order.file;
+    if (!layout->counted && settings->ranks && typed) {
+        layout->ranks = settings->ranks;
+        layout->counted = true;
+    }
+    const size_t widths = settings->widths.count > 1 && typed ? settings->widths.count : 0;
+    if (widths && !layout->counted)
+        layout->ranks = widths;
+    if (layout->ranks > MAX_LOCAL_RANKS &&
+        (layout->counted || launch->order.purpose == FOR_DRY_RUN))
+        die("%zu ranks on one host; the limit is %d", layout->ranks, MAX_LOCAL_RANKS);
+    if (widths && layout->ranks != widths)
+        die("-c lists %zu widths, but this host has %s", widths, plural(layout->ranks, "rank"));
+
+    launch->demand = (struct demand){.ranks = layout->ranks,
+                                     .threads = handoff->job.threads,
+                                     .rank_threads = layout->rank_threads};
+    if (launch->launcher.file && launch->order.purpose != FOR_SHELL) {
+        handoff->launch.id = (size_t)getpid();
+        handoff->launch.rank_threads = layout->rank_threads;
+        handoff->launch.host_ranks = layout->host_ranks;
+    }
 }
 
-/* Ranks that a program spawns later have no place in fixed CPU sets. */
-static bool may_spawn(const struct mpi *mpi, const struct cmdline *line,
-                      const struct segment *segment)
+static enum stance choose_stance(struct launch *launch)
 {
-    const char *program = cmdline_program(line, segment);
-    return program && (program_may_spawn(program) ||
-                       (mpi->plan_fails_spawn && program_hides_another(program)));
+    const char *users_binding = launch->launcher.line.binds;
+    if (users_binding && !launch->order.file) {
+        tell(MESSAGE_ASIDE,
+             "standing aside, as '%s' binds the ranks; drop it to let pbspin place them",
+             users_binding);
+        return STANCE_ASIDE;
+    }
+    return host_may_be_pinned(&launch->host, &launch->handoff) ? STANCE_PIN : STANCE_RELEASE;
 }
 
-static bool needs_agent(const struct launcher *launcher)
-{
-    const struct cmdline *line = &launcher->line;
-    for (size_t i = 0; i < line->segment_count; i++)
-        if (options_is_agent(line->segments[i].program) ||
-            may_spawn(launcher->mpi, line, &line->segments[i]))
-            return true;
-    return false;
-}
-
-static bool variables_may_do(const struct launch *launch, const struct layout *layout)
+/* Why the MPI can't be given the plan, as far as can be told without making it; or NULL. */
+static const char *fixed_sets_obstacle(const struct launch *launch)
 {
     const struct mpi *mpi = launch->launcher.mpi;
     const struct cmdline *line = &launch->launcher.line;
-    /* Where variables are filtered out, only an agent can deliver the thread count. */
-    return mpi && mpi->export_plan && layout->here_alone && layout->counted && !line->clashes &&
-           !(line->blocks_preload && mpi->hook) && launch->options->memory == MEMORY_DEFAULT &&
-           !launch->options->gpus && !needs_agent(&launch->launcher);
+    const struct settings *settings = &launch->handoff.settings;
+    if (!mpi)
+        return "the MPI can't be told; name it with --mpi";
+    if (!mpi->export_plan || (mpi->plan_can_stop_job && !settings->no_agent))
+        return "this launcher takes none";
+    if (!launch->layout.here_alone)
+        return line->unknown ? format("'%s' hides the rest of the line", line->unknown)
+                             : "the launch may leave this host";
+    if (!launch->layout.counted)
+        return "the rank count is unknown; give it with -n";
+    if (line->clashes || line->binds)
+        return format("'%s' clashes with them", line->clashes ? line->clashes : line->binds);
+    if (settings->memory != MEMORY_DEFAULT || settings->gpus)
+        return "they hold nothing but CPUs";
+    for (size_t i = 0; i < line->segment_count; i++)
+        if (is_agent_command(line->segments[i].program))
+            return "the line has an agent";
+    return NULL;
 }
 
-static bool export_plan(struct launch *launch, const struct layout *layout)
+static enum route choose_route(struct launch *launch)
 {
-    const struct placement *placement = &launch->placement;
-    const struct export_context context = {launch->launcher.file, layout->host,
-                                           launch->options->mode == MODE_ENV};
-    if (placement->lowered_unevenly ||
-        !launch->launcher.mpi->export_plan(&launch->changes, &placement->plan, &context))
-        return false;
-    if (placement->lowered)
-        changes_set(&launch->changes, THREADS_VARIABLE, format("%zu", placement->lowered));
-    return true;
-}
+    struct handoff *handoff = &launch->handoff;
+    const enum purpose purpose = launch->order.purpose;
+    const char *obstacle = fixed_sets_obstacle(launch);
+    if (purpose == FOR_DRY_RUN && !launch->demand.ranks)
+        launch->demand.ranks = ranks_that_fill(launch);
 
-static size_t ranks_that_fill(const struct launch *launch, struct threads threads)
-{
-    const struct numbers widths = launch->options->widths;
-    const size_t width = widths.count ? widths.at[0] : threads.from_pbs ? 1 : threads.count;
-    return MAX(machine_count_cores(launch->machine, launch->share.cpus) / MAX(width, 1), 1);
-}
-
-/* Plans here if the variables route may do, or to show the plan. */
-static enum route choose_route(struct launch *launch, const struct layout *layout)
-{
-    const struct options *options = launch->options;
-    const bool hopeful = variables_may_do(launch, layout);
-    if ((!hopeful && options->mode != MODE_DRY_RUN) || !knows_machine(launch))
-        return ROUTE_AGENT;
-
-    struct demand demand = layout->demand;
-    demand.ranks = demand.ranks ? demand.ranks : ranks_that_fill(launch, demand.threads);
-    const bool reserves = options->mode == MODE_LAUNCH;
-    struct record record = {.fd = -1};
-    if (!options->topology)
-        record = record_open(getenv("PBSPIN_RECORD_DIR"), reserves ? RECORD_WRITE : RECORD_READ);
-    launch->placement =
-        placement_make(launch->machine, &launch->share, options, &demand, record_sweep(&record));
-
-    const bool exported = hopeful && export_plan(launch, layout);
-    if (exported && reserves) {
-        /* This process is about to become the launcher. */
-        placement_reserve(
-            &launch->placement, &record,
-            (struct reservation){.holder = process_read(getpid()), .state = RESERVATION_PLANNED});
-        tell_if_unrecorded(&record);
+    /* The agent route needs no topology here, and discovery is most of pbspin's time. */
+    if (!obstacle || purpose == FOR_DRY_RUN) {
+        launch->placement = host_plan(&launch->host, handoff, NULL, &launch->demand,
+                                      purpose == FOR_EXEC ? CLAIM_NOW : CLAIM_NOTHING);
+        if (launch->placement.plan.ranks == 0)
+            return ROUTE_NONE;
+        if (!obstacle && purpose != FOR_SHELL)
+            handoff->launch.planned_beside = launch->placement.taken;
+        obstacle = obstacle ? obstacle : launch_export_plan(launch);
     }
-    record_close(&record);
-    if (exported || options->mode == MODE_DRY_RUN)
-        placement_tell(&launch->placement, options);
-    return exported ? ROUTE_VARIABLES : ROUTE_AGENT;
+    if (obstacle && handoff->settings.no_agent) {
+        tell(MESSAGE_UNPINNED, "not pinning: --no-agent needs fixed CPU sets, but %s", obstacle);
+        return ROUTE_NONE;
+    }
+    return obstacle ? ROUTE_AGENT : ROUTE_VARIABLES;
 }
 
-static void set_threads(struct launch *launch, struct threads threads)
+struct launch launch_prepare(struct order order, const struct handoff *handoff)
 {
-    if (launch->options->threads)
-        changes_set(&launch->changes, THREADS_VARIABLE, format("%zu", launch->options->threads));
-    if (launch->route != ROUTE_NONE)
-        threads_set_binding(&launch->changes, launch->options->bind_threads);
-    if (!threads.count && threads.value && *threads.value)
-        warn("ignoring " THREADS_VARIABLE
-             "='%s': expected a count such as 4, or a list such as 4,2",
-             threads.value);
-}
-
-struct launch launch_prepare(const struct options *options)
-{
-    struct launch launch = {.options = options, .job = job_id()};
-    start_clean(&launch);
-    stand_in_resolve(options->command);
-    const bool reports = options->mode == MODE_DRY_RUN || options->mode == MODE_CHECK;
-    if (options->unset || (options->off && !reports))
+    struct launch launch = {.order = order, .handoff = *handoff};
+    const bool prepared = getenv(AGENT_VARIABLE) && !getenv(PREFIX_VARIABLE);
+    /* One launcher may run another, and so reach a stand-in after pbspin has done its work. */
+    if (!order.file && stand_in_resolve(order.command) && prepared && order.purpose == FOR_EXEC)
         return launch;
-    launch.launcher = launcher_identify(options->command, options->mpi);
-    find_share(&launch);
-    if (options->off)
-        return launch;
-    const struct layout layout = layout_of(&launch.launcher, options);
-    launch.demand = layout.demand;
-    const char *users_binding = launch.launcher.line.binds;
-    if (users_binding)
-        warn("standing aside, as '%s' binds the ranks; drop it to let pbspin place them",
-             users_binding);
-    else if (may_pin(&launch))
-        launch.route = choose_route(&launch, &layout);
-    set_threads(&launch, layout.demand.threads);
 
-    if (launch.route == ROUTE_VARIABLES)
-        undo_remember(&launch.changes);
-    else
-        launch_leave_to_agents(&launch, layout.may_leave);
+    /* Running twice is like running once. The -t of hooks in force holds, like their other options.
+     */
+    const bool keeps_threads = order.purpose != FOR_SHELL && getenv(AGENT_VARIABLE);
+    launch_undo(&launch.changes, keeps_threads ? THREADS_VARIABLE : NULL);
+    if (order.off && (order.purpose == FOR_EXEC || order.purpose == FOR_SHELL))
+        return launch;
+
+    launch.launcher = launcher_identify(order.command, order.file, order.mpi);
+    describe_job(&launch);
+    find_host(&launch);
+    if (order.off)
+        return launch;
+    find_demand(&launch);
+    const enum stance stance = choose_stance(&launch);
+    if (stance == STANCE_PIN)
+        launch.route = choose_route(&launch);
+    launch.handoff.launch.stance =
+        stance == STANCE_PIN && launch.route == ROUTE_NONE ? STANCE_RELEASE : stance;
+
+    if (order.threads)
+        changes_set(&launch.changes, THREADS_VARIABLE, format("%zu", order.threads));
+    if (launch.route != ROUTE_NONE)
+        threads_set_binding(&launch.changes, handoff->settings.bind_threads);
+    launch_export_hooks(&launch);
     return launch;
 }

@@ -1,23 +1,12 @@
 #include "pin/layout.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/bounds.h"
 #include "base/message.h"
 #include "pbs/job.h"
-
-static bool any_variable_among(const char *names)
-{
-    for (char **variable = environ; *variable; variable++) {
-        char name[128] = "";
-        memcpy(name, *variable, MIN(strcspn(*variable, "="), sizeof name - 1));
-        if (is_among(name, names))
-            return true;
-    }
-    return false;
-}
+#include "pbs/threads.h"
 
 static struct hosts hosts_of_launch(const struct launcher *launcher)
 {
@@ -30,7 +19,7 @@ static struct hosts hosts_of_launch(const struct launcher *launcher)
     for (size_t i = 0; i < line->host_lists.count; i++)
         hosts_add_list(&named, line->host_lists.at[i], name);
     for (size_t i = 0; i < line->host_files.count; i++)
-        if (equal(line->host_files.at[i], getenv("PBS_NODEFILE")) && job_id())
+        if (equal(line->host_files.at[i], getenv("PBS_NODEFILE")))
             named = job_hosts();
         else
             hosts_add_file(&named, line->host_files.at[i], name);
@@ -39,9 +28,9 @@ static struct hosts hosts_of_launch(const struct launcher *launcher)
     struct hosts hosts = names_hosts ? named : job_hosts();
     /* A segment without hosts of its own may go to any of the job's. */
     hosts.others |= line->segment_count > 1 && job_hosts().others;
-    hosts.others |= (names_hosts || job_id()) && !hosts.spelling;
-    hosts.others |= any_variable_among(other_schedulers) ||
-                    (launcher->mpi && any_variable_among(launcher->mpi->host_variables));
+    hosts.others |= (names_hosts || hosts.count) && !hosts.spelling;
+    hosts.others |= variable_among(other_schedulers) ||
+                    (launcher->mpi && variable_among(launcher->mpi->host_variables));
     return hosts;
 }
 
@@ -50,64 +39,93 @@ static const char *threads_of_segment(const struct cmdline *line, size_t segment
     return line->segments[segment].threads ? line->segments[segment].threads : line->threads;
 }
 
-static struct numbers threads_by_rank(const struct cmdline *line, const struct demand *demand)
-{
-    struct numbers threads = {arena_alloc(demand->ranks, sizeof *threads.at), 0};
-    const size_t users = demand->threads.from_pbs ? 0 : demand->threads.count;
-    for (size_t i = 0; i < line->segment_count; i++) {
-        const size_t own = threads_parse(threads_of_segment(line, i), NULL).count;
-        for (size_t rank = 0; rank < line->segments[i].ranks; rank++)
-            threads.at[threads.count++] = own ? own : users;
-    }
-    return threads;
-}
-
-/* A count on the launcher's line is the last word, and the user's own even if it equals NCPUS. */
-static void take_threads(struct layout *layout, const struct cmdline *line)
+static void take_threads(struct layout *layout, const struct cmdline *line, size_t users)
 {
     bool differ = false;
     for (size_t i = 1; i < line->segment_count; i++)
         differ |= !equal(threads_of_segment(line, i), threads_of_segment(line, 0));
-    if (differ && layout->here_alone && cmdline_ranks(line))
-        layout->demand.segment_threads = threads_by_rank(line, &layout->demand);
-    else if (differ) /* Nobody knows which rank goes where, so no count sets the widths. */
-        layout->demand.segment_threads = numbers_parse("0", 0, 0);
-    else if (line->segment_count && threads_of_segment(line, 0))
-        layout->demand.threads = threads_parse(threads_of_segment(line, 0), NULL);
+    if (!differ) {
+        layout->threads = line->segment_count ? threads_of_segment(line, 0) : NULL;
+    } else if (!layout->counted || layout->ranks > MAX_LOCAL_RANKS) {
+        /* Nobody knows which rank goes where, so no count sets the widths. */
+        numbers_add(&layout->rank_threads, 0);
+    } else {
+        for (size_t i = 0; i < line->segment_count; i++) {
+            const size_t own = threads_parse(threads_of_segment(line, i), NULL).count;
+            for (size_t rank = 0; rank < line->segments[i].ranks; rank++)
+                numbers_add(&layout->rank_threads, own ? own : users);
+        }
+    }
 }
 
-static size_t guess_ranks(const struct launcher *launcher, struct hosts hosts)
+/* Hydra goes round its list of hosts, giving each run of lines its slots or the -ppn count. */
+static const char *ranks_of_returning_hosts(const struct cmdline *line, struct hosts hosts)
 {
-    const struct cmdline *line = &launcher->line;
-    const bool ignores_ppn = launcher->file && launcher->mpi->ignores_ppn_in_job && job_id() &&
-                             !equal(getenv("I_MPI_JOB_RESPECT_PROCESS_PLACEMENT"), "0");
-    const size_t guess =
-        line->ranks_per_host && !ignores_ppn ? line->ranks_per_host : hosts.slots_here;
-    const size_t total = cmdline_ranks(line);
-    return total && (total < guess || !guess) ? total : guess;
+    size_t *places = arena_alloc(hosts.count, sizeof *places);
+    const struct hosts merged = hosts_merge(hosts, places);
+    size_t round = 0;
+    for (size_t i = 0; i < hosts.count; i++)
+        round += line->ranks_per_host ? line->ranks_per_host : hosts.runs[i].slots;
+    if (merged.count == hosts.count || round == 0 || line->unknown || line->clashes)
+        return NULL;
+
+    const size_t total = cmdline_ranks(line) ? cmdline_ranks(line) : round;
+    struct words *ranges = arena_alloc(merged.count, sizeof *ranges);
+    size_t length = 0;
+    for (size_t rank = 0, i = 0; rank < total; i = (i + 1) % hosts.count) {
+        const size_t slots = line->ranks_per_host ? line->ranks_per_host : hosts.runs[i].slots;
+        if (slots == 0)
+            continue;
+        const char *range = format("%zu-%zu", rank, MIN(rank + slots, total) - 1);
+        words_add(&ranges[places[i]], range);
+        rank += slots;
+        if ((length += strlen(range) + 1) > MAX_VARIABLE_BYTES / 2)
+            return NULL;
+    }
+    struct words lists = {0};
+    for (size_t i = 0; i < merged.count; i++)
+        if (ranges[i].count > 1)
+            words_add(&lists, words_join(ranges[i], ","));
+    return lists.count ? words_join(lists, "/") : NULL;
 }
 
-struct layout layout_of(const struct launcher *launcher, const struct options *options)
+bool layout_find_rank(const char *host_ranks, size_t global, size_t *local, size_t *count)
+{
+    const struct words hosts = words_split(host_ranks, "/");
+    for (size_t i = 0; i < hosts.count; i++) {
+        size_t seen = 0;
+        size_t found = SIZE_MAX;
+        for (char *next = (char *)hosts.at[i]; *next; next += *next != '\0') {
+            const size_t first = strtoul(next, &next, 10);
+            const size_t last = *next ? strtoul(next + 1, &next, 10) : first;
+            if (first <= global && global <= last)
+                found = seen + global - first;
+            seen += last - first + 1;
+        }
+        if (found < seen && seen <= MAX_LOCAL_RANKS) {
+            *local = found;
+            *count = seen;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct layout layout_of(const struct launcher *launcher, size_t threads)
 {
     const struct cmdline *line = &launcher->line;
     const struct hosts hosts = hosts_of_launch(launcher);
+    const size_t total = cmdline_ranks(line);
+    const size_t guess = line->ranks_per_host ? line->ranks_per_host : hosts.slots_here;
     struct layout layout = {
+        .ranks = total && (!hosts.others || total < guess || !guess) ? total : guess,
+        .counted = total && !hosts.others,
         .here_alone = !hosts.others && !hosts.respelled && !line->unknown,
         .may_leave = hosts.others,
         .host = hosts.spelling ? hosts.spelling : host_name(),
-        .demand.threads = threads_here(options),
     };
-    size_t ranks = hosts.others ? 0 : cmdline_ranks(line);
-    ranks = ranks ? ranks : options->ranks;
-    layout.counted = ranks > 0;
-    const size_t widths = options->widths.count > 1 ? options->widths.count : 0;
-    if (!ranks)
-        ranks = widths ? widths : guess_ranks(launcher, hosts);
-    if (ranks > MAX_LOCAL_RANKS && (layout.counted || options->mode == MODE_DRY_RUN))
-        die("%zu ranks on one host; the limit is %d", ranks, MAX_LOCAL_RANKS);
-    if (widths && ranks != widths)
-        die("-c lists %zu widths, but this host has %s", widths, plural(ranks, "rank"));
-    layout.demand.ranks = ranks;
-    take_threads(&layout, line);
+    if (launcher->file && launcher->mpi->daemon_per_run)
+        layout.host_ranks = ranks_of_returning_hosts(line, hosts);
+    take_threads(&layout, line, threads);
     return layout;
 }

@@ -1,43 +1,38 @@
 /*
- * The hook for launchers that have none. Loaded into a rank, it starts the rank over through the
- * agent, before any other constructor has run. It is linked to nothing: libc is not initialised
- * yet, and a sanitizer's stand-ins for the string functions would crash.
+ * The hook for launchers that have none, and for launchers that are hidden in scripts. Loaded into
+ * a rank or a launcher, it starts that over through pbspin, before any other constructor has run.
+ * It is linked to nothing: libc is not initialised yet, and a sanitizer's stand-ins for the string
+ * functions would crash.
  */
 #include <elf.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stddef.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "mpi/rank_variables.h"
+#include "pin/hook_names.h"
 
 /* Borrowed from the program's own libc. */
 __attribute__((weak)) long syscall(long number, ...);
 __attribute__((weak)) unsigned long getauxval(unsigned long type);
 __attribute__((weak)) const char *gnu_get_libc_version(void);
 
-/* Linux allows 6 MiB of arguments. Pages that stay untouched cost nothing. */
-enum { MAX_BYTES = 7 << 20, MAX_WORDS = 1 << 20, MAX_PATH = 4096 };
-
-struct command {
-    char *words[MAX_WORDS];
-    size_t count;
-    char bytes[MAX_BYTES];
-};
+enum { MAX_PATH = 4096 };
 
 /* What follows `prefix` in `text`, or NULL if that is not how it starts. */
-static char *after(char *text, const char *prefix)
+static const char *after(const char *text, const char *prefix)
 {
     while (*prefix && *text == *prefix)
         text++, prefix++;
     return *prefix ? NULL : text;
 }
 
-static bool equal(char *a, const char *b)
+static size_t length_of(const char *text)
 {
-    const char *rest = after(a, b);
-    return rest && !*rest;
+    size_t length = 0;
+    while (text[length])
+        length++;
+    return length;
 }
 
 /* Returns where it put the final NUL. */
@@ -49,93 +44,169 @@ static char *put(char *to, const char *from, size_t most)
     return to;
 }
 
-static char **entry_of(char **environment, const char *name)
+/* Whether `word` is one of the space-separated `names`. A trailing '*' matches any ending. */
+static bool is_among(const char *word, const char *names)
 {
-    for (; *environment; environment++) {
+    while (*names) {
+        const char *next = word;
+        while (*next && *next == *names)
+            next++, names++;
+        if (*names == '*' || (!*next && (!*names || *names == ' ')))
+            return true;
+        while (*names && *names++ != ' ')
+            continue;
+    }
+    return false;
+}
+
+static const char *base_name(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        name = *path == '/' ? path + 1 : name;
+    return name;
+}
+
+/* The NAME=VALUE entry, or NULL. */
+static char *entry_of(char **environment, const char *name)
+{
+    for (; *name && *environment; environment++) {
         const char *rest = after(*environment, name);
         if (rest && *rest == '=')
-            return environment;
+            return *environment;
     }
     return NULL;
 }
 
+/* NULL if it is unset or empty. */
 static char *value_of(char **environment, const char *name)
 {
-    char **entry = entry_of(environment, name);
-    return entry ? after(*entry, name) + 1 : NULL;
+    char *entry = entry_of(environment, name);
+    char *value = entry ? entry + length_of(name) + 1 : NULL;
+    return value && *value ? value : NULL;
 }
 
-/* Hooks inherited through qsub -V: Open MPI's far ranks must learn that the job is another one. */
-static void renew_job(char **environment)
+/* A process is a rank if it has a rank's variables, and they aren't just those of the job. */
+static const struct rank_variables *rank_row(char **environment)
 {
-    static char renewed[256];
-    const char *job = value_of(environment, "PBS_JOBID");
-    char **copy = job ? entry_of(environment, JOB_VARIABLE) : NULL;
-    if (!copy || equal(*copy + sizeof JOB_VARIABLE, job))
-        return;
-    put(put(renewed, JOB_VARIABLE "=", sizeof JOB_VARIABLE), job,
-        sizeof renewed - sizeof JOB_VARIABLE - 1);
-    *copy = renewed;
+    const char *inherited = value_of(environment, INHERITED_VARIABLE);
+    for (const struct rank_variables *row = rank_variables;
+         row < rank_variables + RANK_VARIABLE_ROWS; row++) {
+        if (row->by_hand_only || !entry_of(environment, row->marker))
+            continue;
+        const char *const names[] = {row->marker, row->local_count, row->rank, row->size};
+        for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+            const char *entry = entry_of(environment, names[i]);
+            if (entry && !(inherited && is_among(entry, inherited)))
+                return row;
+        }
+    }
+    return NULL;
 }
 
-static void add_words(struct command *command, char *start, const char *end, char separator)
+/* Reads the command line that the kernel was given. Without `bytes`, only measures it. */
+static size_t read_command_line(char *bytes, size_t size)
 {
-    for (char *next = start; next < end; next++) {
+    char chunk[MAX_PATH];
+    const long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY);
+    size_t total = 0;
+    for (long length; (length = bytes ? syscall(SYS_read, fd, bytes + total, size - total)
+                                      : syscall(SYS_read, fd, chunk, sizeof chunk)) > 0;)
+        total += (size_t)length;
+    syscall(SYS_close, fd);
+    return total;
+}
+
+/* Cuts `bytes` at each `separator` and NUL. Returns the end of the words that it has added. */
+static char **add_words(char **words, char *bytes, size_t size, char separator)
+{
+    for (char *start = bytes, *next = bytes; next < bytes + size; next++) {
         if (*next == separator || !*next) {
             *next = '\0';
-            command->words[command->count++] = start;
+            *words++ = start;
             start = next + 1;
         }
     }
+    return words;
 }
 
-/* "ld.so ./app": the loader has taken itself and its options out of argv. */
-static void add_loaders_words(struct command *command, char *space)
+static void put_own_file(char *file)
 {
-    const long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY);
-    char *end = space;
-    for (long length; (length = syscall(SYS_read, fd, end, command->bytes + MAX_BYTES - end)) > 0;)
-        end += length;
-    syscall(SYS_close, fd);
-    add_words(command, space, end, '\0');
+    const long length = syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", file, MAX_PATH - 1);
+    file[length > 0 ? length : 0] = '\0';
 }
 
-/* Comes back with true if the agent can't be run, and with false if this is the agent. */
-static bool restart(struct command *command, const char *agent, char **argv, char **environment)
+/* A path that will still lead to this program after an exec. */
+static void put_program_file(char *file, bool through_loader)
 {
-    char *space = put(command->bytes, agent, MAX_BYTES / 2) + 1;
-    add_words(command, command->bytes, space, ' ');
-    char *const dashes = command->words[--command->count];
+    const char *given = (const char *)getauxval(AT_EXECFN);
+    if (through_loader) {
+        put_own_file(file);
+    } else if (after(given, "/dev/fd/") || after(given, "/proc/")) {
+        /* As after fexecve(): the descriptor may be closed by now, and the file have no name. */
+        const long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/exe", O_PATH);
+        char *end = put(file, "/proc/self/fd/", MAX_PATH);
+        long power = 1;
+        while (power * 10 <= fd)
+            power *= 10;
+        for (; power > 0; power /= 10)
+            *end++ = (char)('0' + fd / power % 10);
+        *end = '\0';
+    } else {
+        put(file, given, MAX_PATH - 1);
+    }
+}
 
-    size_t shared = 0;
-    while (shared < command->count && argv[shared] && equal(argv[shared], command->words[shared]))
-        shared++;
-    if (shared == command->count)
+/* Execs `hook` with this process's command behind it. Returns false if this already is the hook. */
+static bool restart(const char *hook, int argc, char **argv, char **environment)
+{
+    /* In "ld.so ./app", the loader has taken itself and its options out of argv. */
+    const bool through_loader = getauxval(AT_BASE) == 0;
+    const size_t line_size = through_loader ? read_command_line(NULL, 0) : 0;
+    const size_t hook_size = length_of(hook) + 1;
+    char bytes[hook_size + line_size];
+    put(bytes, hook, hook_size);
+    read_command_line(bytes + hook_size, line_size);
+
+    size_t most = (size_t)argc + 2;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        most += bytes[i] == ' ' || !bytes[i];
+    char *words[most];
+    char **end = add_words(words, bytes, hook_size, ' ');
+    char *const dashes = *--end;
+    const char *rest = after(argv[0], words[0]);
+    if (rest && !*rest && argc > 1 && after(argv[1], words[1]))
         return false;
 
-    const bool through_loader = getauxval(AT_BASE) == 0;
-    command->words[command->count++] = space;
-    command->words[command->count++] = dashes;
-    char *const file = put(space, "--from-file=", MAX_PATH);
-    if (through_loader) {
-        syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", file, MAX_PATH);
-        add_loaders_words(command, file + MAX_PATH + 1);
-    } else {
-        put(file, (const char *)getauxval(AT_EXECFN), MAX_PATH);
-        while (*argv)
-            command->words[command->count++] = *argv++;
-    }
-    syscall(SYS_execve, command->words[0], command->words, environment);
+    char file[sizeof "--from-file=" + MAX_PATH];
+    put_program_file(put(file, "--from-file=", MAX_PATH), through_loader);
+    *end++ = file;
+    *end++ = dashes;
+    end = add_words(end, bytes + hook_size, line_size, '\0');
+    while (!through_loader && *argv)
+        *end++ = *argv++;
+    *end = NULL;
+    syscall(SYS_execve, words[0], words, environment);
     return true;
 }
 
-static void complain(struct command *command)
+static void complain(const char *hook)
 {
-    char *const line = command->bytes + MAX_BYTES / 2;
+    size_t length = 0;
+    while (hook[length] && hook[length] != ' ' && length < MAX_PATH)
+        length++;
+    char line[2 * MAX_PATH];
     char *end = put(line, "pbspin: not pinning: cannot run ", MAX_PATH);
-    end = put(end, command->words[0], MAX_PATH);
+    end = put(end, hook, length);
     end = put(end, " on this host; install it at the same path on all\n", MAX_PATH);
     syscall(SYS_write, 2, line, end - line);
+}
+
+static bool is_launcher(void)
+{
+    char file[MAX_PATH];
+    put_own_file(file);
+    return is_among(base_name(file), LAUNCHER_NAMES);
 }
 
 /* Only glibc hands a constructor these arguments. */
@@ -143,26 +214,19 @@ __attribute__((constructor)) static void enter(int argc, char **argv, char **env
 {
     if (!gnu_get_libc_version || !getauxval || argc < 1)
         return;
-    char *agent = value_of(environment, AGENT_VARIABLE);
-    size_t row = 0;
-    while (agent && row < RANK_VARIABLE_ROWS && !entry_of(environment, rank_variables[row].marker))
-        row++;
-    if (!agent || !*agent || row == RANK_VARIABLE_ROWS) {
-        renew_job(environment);
-        return;
+    char *hook = value_of(environment, PREFIX_VARIABLE);
+    const struct rank_variables *row = NULL;
+    if (!hook || !is_launcher()) {
+        hook = value_of(environment, AGENT_VARIABLE);
+        row = hook ? rank_row(environment) : NULL;
+        if (!row)
+            return;
     }
-
-    struct command *command =
-        (void *)syscall(SYS_mmap, NULL, sizeof *command, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (command == MAP_FAILED)
-        return;
-    if (restart(command, agent, argv, environment)) {
-        /* Emptied, so that the rank's children don't try again. */
-        *agent = '\0';
-        char *local = value_of(environment, rank_variables[row].local_rank);
-        if (!local || equal(local, "0"))
-            complain(command);
+    if (restart(hook, argc, argv, environment)) {
+        const char *local = row ? value_of(environment, row->local_rank) : NULL;
+        if (!local || is_among(local, "0"))
+            complain(hook);
+        /* Emptied, so that the children don't try again. */
+        *hook = '\0';
     }
-    syscall(SYS_munmap, command, sizeof *command);
 }

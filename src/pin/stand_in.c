@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "host/program.h"
+#include "mpi/rank.h"
 
 #define TRIED_VARIABLE "PBSPIN_TRIED"
 
@@ -18,16 +19,15 @@ static bool is_stand_in(const char *path)
 /* A rank that starts a launch of its own is no loop, so it gets marks of its own. */
 static const char *mark_of(const char *path)
 {
-    const char *rank = getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("PMIX_RANK");
-    const char *identity = format("%s %s", file_real_path(path), rank ? rank : "");
+    const char *identity = format("%s %s", file_real_path(path), words_join(rank_settings(), " "));
     return format("%016jx,", (uintmax_t)hash_of(identity, strlen(identity)));
 }
 
-void stand_in_resolve(char **command)
+bool stand_in_resolve(char **command)
 {
     const char *path = command[0] ? program_find(command[0], NULL) : NULL;
     if (!path || !is_stand_in(path))
-        return;
+        return false;
 
     /* A site's own mpirun may call the first one in PATH, which is the stand-in again. */
     const char *tried = getenv(TRIED_VARIABLE);
@@ -39,7 +39,7 @@ void stand_in_resolve(char **command)
         if (program_find(real, NULL) && !is_stand_in(real) && !strstr(tried, mark_of(real))) {
             setenv(TRIED_VARIABLE, format("%s%s", tried, mark_of(real)), 1);
             command[0] = real;
-            return;
+            return true;
         }
     }
     say(format("no real %s in PATH, nor %s.real, for the stand-in to run", base_name(path), path));

@@ -1,6 +1,9 @@
 /* The variable is a list of NAME.STAMP or NAME.STAMP=OLD. STAMP tells the value that pbspin set. */
 #include "pin/undo.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static const char *stamp_of(const char *value)
 {
     return value ? format("%x", (unsigned)(hash_of(value, strlen(value)) & 0xffffff)) : "";

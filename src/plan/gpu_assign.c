@@ -1,25 +1,8 @@
-/* GPUs draw ranks to their nodes before the plan is made, and go to the nearest ranks after. */
+#include "plan/gpu_assign.h"
+
 #include "base/arena.h"
-#include "pbs/gpu.h"
 
 enum distance { SAME_NODE, SAME_PACKAGE, ELSEWHERE, DISTANCES };
-
-struct gpus gpus_least_busy(struct gpus gpus, struct words busy_settings, size_t ranks)
-{
-    size_t *loads = arena_alloc(gpus.count, sizeof *loads);
-    for (size_t i = 0; i < gpus.count; i++)
-        for (size_t k = 0; k < busy_settings.count; k++)
-            loads[i] += equal(busy_settings.at[k], gpus.at[i].settings);
-
-    struct gpus chosen = {arena_alloc(gpus.count, sizeof *chosen.at), 0};
-    for (size_t most = 0; chosen.count < ranks && chosen.count < gpus.count; most++) {
-        chosen.count = 0;
-        for (size_t i = 0; i < gpus.count; i++)
-            if (loads[i] <= most)
-                chosen.at[chosen.count++] = gpus.at[i];
-    }
-    return chosen;
-}
 
 size_t *gpus_by_numa(struct gpus gpus, const struct machine *machine, hwloc_const_bitmap_t share)
 {

@@ -4,13 +4,14 @@
 #include "base/json.h"
 #include "base/message.h"
 #include "host/program.h"
+#include "pin/hook_names.h"
 #include "pin/hooks.h"
 #include "report/probe.h"
 
 /* A shell is on every host, and can tell whether pbspin ($0) and its library ($1) are. */
 static const char entry_script[] =
     "if [ -r \"$1\" ] && \"$0\" -V >/dev/null 2>&1; then shift; exec \"$0\" \"$@\"; fi; "
-    "echo \"" PROBE_MARK "$(uname -n) unreachable .\"";
+    "echo \"" REPORT_MARK "$(uname -n) unreachable .\"";
 
 /* The word that is the program, behind an agent that the user wrote out. */
 static char **program_word(const struct launch *launch, const struct segment *segment)
@@ -18,8 +19,15 @@ static char **program_word(const struct launch *launch, const struct segment *se
     const struct cmdline *line = &launch->launcher.line;
     if (line->unknown)
         die("--check cannot tell which word is the program, because of '%s'", line->unknown);
-    char **word = options_is_agent(segment->program) ? options_parse(segment->program).command
-                                                     : segment->program;
+    char **word = segment->program;
+    if (is_agent_command(word))
+        for (word += 2; *word && **word == '-' && !equal(word[-1], "--");)
+            word +=
+                is_among(*word,
+                         "-n -t -c --ranks --threads --cores-per-rank --cpus --exclude --mem") &&
+                        word[1]
+                    ? 2
+                    : 1;
     if (!word || word >= segment->end)
         die("--check finds no program on the launcher's line");
     if (program_is_wrapper(*word))
@@ -43,14 +51,10 @@ static void add_probe(struct words *command, const struct launch *launch, const 
                                  needs_library ? installation.library : installation.program};
     add_words(command, (struct words){(const char **)entry, sizeof entry / sizeof *entry});
 
-    const struct options options = launch_agents_options(launch);
-    struct words arguments = options_for_agent(&options);
-    if (with_agent) {
-        add_words(command, arguments);
-        words_add(command, installation.program);
-    }
-    arguments.at[0] = "--probe";
-    add_words(command, arguments);
+    const char *from = format("--from=%s", handoff_encode(&launch->handoff));
+    if (with_agent)
+        WORDS_ADD(command, "--rank", from, "--", installation.program);
+    WORDS_ADD(command, "--probe", from, "--");
     words_add(command, program);
 }
 
@@ -66,7 +70,7 @@ static struct words rehearsed_command(const struct launch *launch, bool with_age
 {
     const struct cmdline *line = &launch->launcher.line;
     struct words command = {0};
-    char **word = launch->options->command;
+    char **word = launch->order.command;
     for (size_t i = 0; i < line->segment_count; i++) {
         char **program = program_word(launch, &line->segments[i]);
         /* The probes' reports must come here, and must not overwrite the job's output. */
@@ -103,12 +107,20 @@ static bool has_fault(const struct judgement *judgement, const char *kinds)
     return false;
 }
 
-int check_launch(const struct launch *launch, struct words warnings)
+int check_launch(struct order order, const struct handoff *handoff, bool json)
 {
+    /* A rehearsal must get to the end, and hear everything. */
+    struct handoff patient = *handoff;
+    patient.settings.strict = false;
+    patient.settings.voice = VOICE_TAGGED;
+    const struct launch prepared = launch_prepare(order, &patient);
+    const struct launch *launch = &prepared;
+    const struct messages warnings = messages_pending();
+    affinity_raise_locked_memory();
     if (!launch->launcher.file)
         die("--check cannot tell which word is the program, as %s is no launcher that pbspin "
             "knows; give it the mpirun line itself",
-            launch->options->command[0]);
+            launch->order.command[0]);
 
     /* A hook whose agent is missing stops the whole launch, so the first run does without. */
     const bool hooked = changes_get(&launch->changes, AGENT_VARIABLE) != NULL;
@@ -117,11 +129,11 @@ int check_launch(const struct launch *launch, struct words warnings)
         judgement = run(launch, true);
 
     for (size_t i = 0; i < warnings.count; i++) {
-        const bool is_fault = launch->unreachable && strstr(warnings.at[i], launch->unreachable);
+        const bool is_fault = warnings.at[i].kind == MESSAGE_UNPINNED;
         findings_add(is_fault ? &judgement.faults : &judgement.warnings, NULL,
-                     is_fault ? "unpinned" : "warning", warnings.at[i], NULL);
+                     is_fault ? "unpinned" : "warning", message_line(warnings.at[i]), NULL);
     }
-    if (launch->options->json)
+    if (json)
         json_print(judgement_as_json(&judgement, launch));
     else
         print_output(judgement_as_page(&judgement));

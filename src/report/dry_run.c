@@ -3,8 +3,6 @@
 #include "base/arena.h"
 #include "base/json.h"
 #include "base/message.h"
-#include "mpi/hosts.h"
-#include "pin/undo.h"
 #include "report/page.h"
 
 const char *route_name(enum route route)
@@ -19,7 +17,8 @@ const char *route_name(enum route route)
 
 static const char *taken_cpus(const struct launch *launch)
 {
-    return launch->placement.taken ? set_format(launch->placement.taken) : "";
+    hwloc_const_bitmap_t taken = launch->placement.taken.cpus;
+    return taken ? set_format(set_common(taken, launch->host.cpus)) : "";
 }
 
 static void add_summary(struct text *page, const struct launch *launch)
@@ -29,16 +28,17 @@ static void add_summary(struct text *page, const struct launch *launch)
         [ROUTE_VARIABLES] = "the MPI applies the plan below",
         [ROUTE_AGENT] = "each host plans for the ranks that start on it",
     };
-    const struct share *share = &launch->share;
-    const bool narrowed = !hwloc_bitmap_isequal(share->cpus, share->held);
+    const struct share *share = &launch->host.share;
+    const bool narrowed = !hwloc_bitmap_isequal(launch->host.cpus, share->held);
     const struct mpi *mpi = launch->launcher.mpi;
-    const char *topology = launch->options->topology;
-    const char *memory = memory_policy_name(launch->options->memory);
+    const char *topology = launch->order.topology;
+    const char *memory = memory_policy_name(launch->handoff.settings.memory);
     const char *const lines[][2] = {
         {"Host   ", topology ? topology : host_name()},
-        {"CPUs   ", format("%s (%s), from %s%s", set_format(share->cpus),
-                           plural(machine_count_cores(launch->machine, share->cpus), "core"),
-                           share->source, narrowed ? ", narrowed by --cpus or --exclude" : "")},
+        {"CPUs   ",
+         format("%s (%s), from %s%s", set_format(launch->host.cpus),
+                plural(machine_count_cores(launch->host.machine, launch->host.cpus), "core"),
+                share->source, narrowed ? ", narrowed by --cpus or --exclude" : "")},
         {"Taken  ",
          *taken_cpus(launch) ? format("%s, by your other launches", taken_cpus(launch)) : NULL},
         {"MPI    ", mpi ? mpi->name : "any"},
@@ -54,49 +54,68 @@ static void add_ranks(struct text *page, const struct launch *launch)
 {
     const struct placement *placement = &launch->placement;
     const size_t count = placement->plan.ranks;
-
+    const bool with_gpus = launch->host.gpus.count > 0;
     struct words cells =
-        words_split(placement->gpus ? "rank NUMA threads GPU CPUs" : "rank NUMA threads CPUs", " ");
+        words_split(with_gpus ? "rank NUMA threads GPU CPUs" : "rank NUMA threads CPUs", " ");
     const size_t width = cells.count;
     struct pictured_rank *ranks = arena_alloc(count, sizeof *ranks);
     for (size_t rank = 0; rank < count; rank++) {
-        const struct domain *domain = &placement->plan.domains[rank];
+        const struct assignment *domain = &placement->ranks[rank];
         const char *mems = set_format(domain->mems);
         words_add(&cells, format("%zu", rank));
         words_add(&cells, strlen(mems) > 16 ? format("%.13s...", mems) : mems);
-        words_add(&cells, placement->threads[rank] ? format("%zu", placement->threads[rank]) : "-");
-        if (placement->gpus)
-            words_add(&cells, format("%.20s", printable(placement->gpus[rank].address)));
+        words_add(&cells, placement->ranks[rank].threads
+                              ? format("%zu", placement->ranks[rank].threads)
+                              : "-");
+        if (with_gpus)
+            words_add(&cells, format("%.20s", printable(words_join(domain->gpus, ","))));
         words_add(&cells, set_format(domain->cpus));
         ranks[rank] = (struct pictured_rank){rank, domain->cpus};
     }
 
     /* On another machine, --cpus stands for the job's cpuset. */
-    const struct share *share = &launch->share;
-    hwloc_const_bitmap_t cpus = launch->options->topology ? launch->options->cpus : NULL;
-    page_add_ranks(page, cells, width, launch->machine,
+    const struct share *share = &launch->host.share;
+    hwloc_const_bitmap_t cpus = launch->order.topology ? launch->handoff.settings.cpus : NULL;
+    page_add_ranks(page, cells, width, launch->host.machine,
                    cpus ? set_common(share->held, cpus) : share->held, ranks);
 }
 
-static void add_changes(struct text *page, const struct changes *changes)
+static bool is_hook(const struct change *change)
 {
-    const char *heading = "\nVariables\n";
+    return change->value && (strstr(change->value, " --from=") ||
+                             is_among(change->name, "LD_PRELOAD ASAN_OPTIONS PBSPIN_*"));
+}
+
+static const char *shortened(const char *value, bool verbose)
+{
+    enum { MOST = 44 };
+    return verbose || strlen(value) <= MOST + 8 ? value : format("%.*s... (see -v)", MOST, value);
+}
+
+static void add_changes(struct text *page, const struct changes *changes, bool verbose)
+{
+    struct words lines = {0};
+    struct words hooks = {0};
     for (size_t i = 0; i < changes->count; i++) {
         const struct change *change = &changes->at[i];
         const char *old = getenv(change->name);
-        if (!old && !change->value)
-            continue;
-        const char *value = change->value;
-        if (value && equal(change->name, UNDO_VARIABLE))
-            value = "...  (what --env --unset restores)";
-        const char *line =
-            value ? format("%s=%s", change->name, value) : format("unset %s", change->name);
-        text_add(page, "%s", heading);
-        heading = "";
-        page_add_wrapped(page, "  ", 6,
-                         old && !equal(old, change->value) ? format("%s  (replaces %s)", line, old)
-                                                           : line);
+        if (!verbose && is_hook(change)) {
+            words_add(&hooks, change->name);
+        } else if (old || change->value) {
+            const char *line =
+                change->value ? format("%s=%s", change->name, shortened(change->value, verbose))
+                              : format("unset %s", change->name);
+            words_add(&lines, old && !equal(old, change->value)
+                                  ? format("%s  (replaces %s)", line, shortened(old, verbose))
+                                  : line);
+        }
     }
+    if (hooks.count > 0)
+        words_add(&lines,
+                  format("and pbspin's hooks, in %s (see -v)", plural(hooks.count, "variable")));
+    text_add(page, "%s", lines.count ? "\nVariables\n" : "");
+    for (size_t i = 0; i < lines.count; i++)
+        page_add_wrapped(page, "  ", 6, lines.at[i]);
 }
 
 static void add_command(struct text *page, char **command)
@@ -117,8 +136,8 @@ void dry_run_print(const struct launch *launch)
     struct text page = {0};
     add_summary(&page, launch);
     add_ranks(&page, launch);
-    add_changes(&page, &launch->changes);
-    add_command(&page, launch->options->command);
+    add_changes(&page, &launch->changes, launch->handoff.settings.voice == VOICE_VERBOSE);
+    add_command(&page, launch->order.command);
     print_output(page);
 }
 
@@ -136,39 +155,45 @@ static const char *ranks_as_json(const struct placement *placement)
 {
     struct words ranks = {0};
     for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
-        const struct domain *domain = &placement->plan.domains[rank];
-        const size_t threads = placement->threads[rank];
-        const struct gpu *gpu = placement->gpus ? &placement->gpus[rank] : NULL;
+        const struct assignment *domain = &placement->ranks[rank];
+        const size_t threads = placement->ranks[rank].threads;
         struct changes selection = {0};
-        gpu_select(&selection, gpu ? gpu->settings : NULL);
-        words_add(&ranks,
-                  JSON_OBJECT("rank", json_number(rank),                                    //
-                              "cpus", json_string(set_format(domain->cpus)),                //
-                              "mems", json_string(set_format(domain->mems)),                //
-                              "threads", threads ? json_number(threads) : "null",           //
-                              "gpus", format("[%s]", gpu ? json_string(gpu->address) : ""), //
-                              "env", changes_as_json(&selection)));
+        changes_add_settings(&selection, domain->settings);
+        words_add(&ranks, JSON_OBJECT("rank", json_number(rank),                          //
+                                      "cpus", json_string(set_format(domain->cpus)),      //
+                                      "mems", json_string(set_format(domain->mems)),      //
+                                      "threads", threads ? json_number(threads) : "null", //
+                                      "gpus", json_strings(domain->gpus),                 //
+                                      "env", changes_as_json(&selection)));
     }
     return json_array(ranks);
 }
 
-void dry_run_print_json(const struct launch *launch, struct words warnings)
+void dry_run_print_json(const struct launch *launch, struct messages messages)
 {
+    struct words warnings = {0};
+    struct words kinds = {0};
+    for (size_t i = 0; i < messages.count; i++) {
+        words_add(&warnings, message_line(messages.at[i]));
+        words_add(&kinds, message_kind_name(messages.at[i].kind));
+    }
 
     struct words command = {0};
-    for (char **word = launch->options->command; *word; word++)
+    for (char **word = launch->order.command; *word; word++)
         words_add(&command, *word);
     const struct mpi *mpi = launch->launcher.mpi;
-    const char *host = JSON_OBJECT("name", json_string(host_name()),                    //
-                                   "cpus", json_string(set_format(launch->share.cpus)), //
-                                   "source", json_string(launch->share.source),         //
-                                   "taken", json_string(taken_cpus(launch)),            //
+    const char *host = JSON_OBJECT("name", json_string(host_name()),                   //
+                                   "cpus", json_string(set_format(launch->host.cpus)), //
+                                   "source", json_string(launch->host.share.source),   //
+                                   "taken", json_string(taken_cpus(launch)),           //
                                    "ranks", ranks_as_json(&launch->placement));
-    json_print(JSON_OBJECT("mpi", json_string(mpi ? mpi->name : NULL),                      //
-                           "route", json_string(route_name(launch->route)),                 //
-                           "hosts", format("[%s]", host),                                   //
-                           "env", changes_as_json(&launch->changes),                        //
-                           "mem", json_string(memory_policy_name(launch->options->memory)), //
-                           "command", json_strings(command),                                //
-                           "warnings", json_strings(warnings)));
+    json_print(JSON_OBJECT("mpi", json_string(mpi ? mpi->name : NULL),      //
+                           "route", json_string(route_name(launch->route)), //
+                           "hosts", format("[%s]", host),                   //
+                           "env", changes_as_json(&launch->changes),        //
+                           "mem",
+                           json_string(memory_policy_name(launch->handoff.settings.memory)), //
+                           "command", json_strings(command),                                 //
+                           "warnings", json_strings(warnings),                               //
+                           "warning_kinds", json_strings(kinds)));
 }

@@ -105,6 +105,10 @@ static void judge_line(struct judge *judge, struct probed_host *host, struct wor
         findings_add(faults, host->name, "library",
                      percent_decode(format("%s: %s", field[PROGRAM], field[SUBJECT])),
                      "install the same files there, or forward LD_LIBRARY_PATH to the ranks");
+    } else if (equal(field[KIND], "message") && words.count == SUBJECT + 1) {
+        const bool is_fault = equal(field[FIELDS], message_kind_name(MESSAGE_UNPINNED));
+        findings_add(is_fault ? faults : &judge->judgement.warnings, host->name, field[FIELDS],
+                     percent_decode(field[SUBJECT]), NULL);
     } else if (equal(field[KIND], "unreachable")) {
         judge->ranks++;
         findings_add(faults, host->name, "unreachable", "pbspin cannot be run there",
@@ -166,18 +170,6 @@ static void compare_libraries(struct findings *faults, struct words lines)
     }
 }
 
-/* "HOST: MESSAGE", from an agent. */
-static void judge_message(struct judgement *judgement, const char *line)
-{
-    const char *colon = strstr(line, ": ");
-    const bool has_host = colon && colon < strchr(line, ' ') && !starts_with(line, "not ");
-    const char *message = has_host ? colon + strlen(": ") : line;
-    const bool is_fault = starts_with(message, "not pinning") || starts_with(message, "cannot ");
-    findings_add(is_fault ? &judgement->faults : &judgement->warnings,
-                 has_host ? copy_of(line, (size_t)(colon - line)) : NULL,
-                 is_fault ? "unpinned" : "warning", message, NULL);
-}
-
 static void judge_launch(struct judge *judge, int status, struct words chatter)
 {
     enum { MOST_LINES = 8 };
@@ -195,25 +187,20 @@ static void judge_launch(struct judge *judge, int status, struct words chatter)
 struct judgement judge_output(const char *output, int status)
 {
     struct words reports = {0};
-    struct words messages = {0};
     struct words chatter = {0};
     const struct words lines = words_split(output, "\r\n");
     for (size_t i = 0; i < lines.count; i++) {
         /* Launchers put tags in front of lines, and sometimes half of another line. */
         const char *line = lines.at[i];
-        for (const char *mark; (mark = strstr(line, PROBE_MARK));)
-            line = mark + strlen(PROBE_MARK);
+        for (const char *mark; (mark = strstr(line, REPORT_MARK));)
+            line = mark + strlen(REPORT_MARK);
         const char *end = strrchr(line, ' ');
-        const char *message = strstr(line, "pbspin: ");
         if (line != lines.at[i] && equal(end, " ."))
             words_add(&reports, copy_of(line, (size_t)(end - line)));
-        else if (message)
-            words_add(&messages, message + strlen("pbspin: "));
         else if (line[strspn(line, "-= ")])
             words_add(&chatter, line);
     }
     sort(reports);
-    sort(messages);
 
     struct judge judge = {0};
     struct judgement *judgement = &judge.judgement;
@@ -240,8 +227,6 @@ struct judgement judge_output(const char *output, int status)
                      "no RDMA port is active, while other hosts have one",
                      "have the administrator look at the link with ibstat, or avoid these hosts");
     compare_libraries(&judgement->faults, judge.libraries);
-    for (size_t i = 0; i < messages.count; i++)
-        judge_message(judgement, messages.at[i]);
     judge_launch(&judge, status, chatter);
     return *judgement;
 }

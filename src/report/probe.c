@@ -8,15 +8,18 @@
 #include "base/message.h"
 #include "host/affinity.h"
 #include "host/program.h"
+#include "host/record.h"
 #include "mpi/hosts.h"
+#include "mpi/launcher.h"
 #include "pin/agent.h"
+#include "pin/host_plan.h"
 #include "pin/placement.h"
 
 /* One write for each line, so that those of different ranks don't mix. */
 static void report(const char *const *words)
 {
     struct text line = {0};
-    text_add(&line, PROBE_MARK "%s", percent_encode(host_name()));
+    text_add(&line, REPORT_MARK "%s", percent_encode(host_name()));
     for (; *words; words++)
         text_add(&line, " %s", **words ? percent_encode(*words) : "-");
     text_add(&line, " .\n");
@@ -30,30 +33,23 @@ static const char *number(size_t value)
     return value == UNKNOWN_RANK ? "" : format("%zu", value);
 }
 
-static void report_rank(const char *job, const struct options *options, const struct rank *rank)
+static void report_rank(const struct handoff *handoff, const struct rank *rank)
 {
     const struct machine *machine = machine_load(NULL, false);
     hwloc_const_bitmap_t cpus = affinity_of(0);
-    const struct share share = share_of_rank(job, options, rank);
+    const struct share share = host_find(handoff, rank).share;
     REPORT("rank", number(rank->local), number(rank->global), number(rank->size), set_format(cpus),
            set_format(machine ? machine_cores_of(machine, cpus) : cpus),
-           number(threads_here(options).count), share.held ? set_format(share.held) : "");
+           number(threads_here().count), share.held ? set_format(share.held) : "");
 }
 
 static bool lacks_dat_conf(void)
 {
-    const char *fabrics = getenv("I_MPI_FABRICS");
-    const char *choices = getenv("I_MPI_FABRICS_LIST");
-    const char *device = getenv("I_MPI_DEVICE");
-    const bool dapl = fabrics   ? strstr(fabrics, "dapl") != NULL
-                      : choices ? starts_with(choices, "dapl")
-                      : device  ? is_among(device, "rdma* rdssm*")
-                                : getenv("I_MPI_DAPL_PROVIDER") != NULL;
     const char *chosen = getenv("DAT_OVERRIDE");
     const bool found = chosen ? file_exists(chosen)
                               : file_exists("/etc/dat.conf") || file_exists("/etc/rdma/dat.conf") ||
                                     file_exists("/etc/ofed/dat.conf");
-    return dapl && !found;
+    return intel_selects_dapl() && !found;
 }
 
 static void report_host(void)
@@ -102,7 +98,7 @@ static void report_unresolved(const char *name, struct words lines)
 
 static void report_libraries(const char *name, const struct rank *rank)
 {
-    const char *path = agent_find_program(name, rank);
+    const char *path = rank_find_program(rank, name);
     if (!path) {
         REPORT("unresolved", name, "the program is not found, or not executable");
         return;
@@ -130,18 +126,12 @@ static void report_libraries(const char *name, const struct rank *rank)
     }
 }
 
-int probe_report(struct options *options)
+int probe_report(const struct handoff *handoff, const char *program)
 {
-    const char *job = agent_job(options);
     const struct rank rank = rank_identify(getpid(), process_own_environment());
-    report_rank(job, options, &rank);
-
-    const char *program = options->command[0];
-    const char *topic = format("%d %ju %s", rank.daemon.pid, (uintmax_t)rank.daemon.start, program);
-    struct record record = record_open(options->origin[ORIGIN_RECORD], RECORD_WRITE);
-    const bool first = record_first_to_tell(&record, hash_of(topic, strlen(topic)), rank.daemon);
-    record_close(&record);
-    if (first) {
+    report_rank(handoff, &rank);
+    if (record_is_first(
+            format("%d %ju %s", rank.daemon.pid, (uintmax_t)rank.daemon.start, program))) {
         report_host();
         report_libraries(program, &rank);
     }

@@ -70,11 +70,11 @@ static const char *only_job(struct sightings seen)
  */
 static bool may_have_strayed_from(const struct rank *rank, const char *job)
 {
-    static const char option[] = "--from-job=";
+    static const char option[] = "@job=";
     const struct text line = file_read(format("/proc/%d/cmdline", rank->daemon.pid), 1 << 20);
     const char *id = line.chars ? memmem(line.chars, line.length, option, strlen(option)) : NULL;
     id = id ? id + strlen(option) : NULL;
-    return !id || job_cgroup_level(percent_decode(copy_of(id, strcspn(id, " "))), job);
+    return !id || job_cgroup_level(percent_decode(copy_of(id, strcspn(id, "@ "))), job);
 }
 
 static void add_process(struct running_ranks *ranks_here, const struct rank *rank, pid_t pid)

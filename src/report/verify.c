@@ -159,15 +159,15 @@ static void print_json(const struct survey *survey)
                            "faults", findings_as_json(&survey->faults)));
 }
 
-int verify(const struct options *options)
+int verify(const char *job, bool json)
 {
     struct survey survey = {.machine = machine_load(NULL, false)};
     if (!survey.machine)
         die("hwloc cannot discover this host");
-    survey.ranks_here = running_ranks_find(options->command[0] ? options->command[0] : job_id());
+    survey.ranks_here = running_ranks_find(job ? job : job_id());
     find_jobs_cpus(&survey);
     judge(&survey);
-    if (options->json)
+    if (json)
         print_json(&survey);
     else
         print_page(&survey);

@@ -121,7 +121,7 @@ pbspin: not pinning: cannot run ./pbspin on this host; install it at the same pa
 
 # An agent that cannot bind says so once, and runs the program unless --strict
 $ two_cores; export PBS_JOBID=7.server
-$ gone=(pbspin --rank --from-host=far --from-job=7.server --from-group=/torque/7.server)
+$ gone=(pbspin --rank --from=host=far@job=7.server@cgroup=/torque/7.server)
 $ launch hydra 3 "${gone[@]}" where | sort | xargs
 pbspin: HOST: not pinning: cannot read the job's cpuset /torque/7.server
 0 AB 1 AB 2 AB
@@ -137,8 +137,6 @@ $ launch hydra 1 where
 $ export PBS_JOBID=8.server
 $ launch hydra 1 where
 0 AB
-$ printenv OMPI_PBSPIN_JOBID
-8.server
 
 # Nor does it keep the old job's --cpus
 $ two_cores; job_on here here

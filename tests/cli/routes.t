@@ -3,12 +3,12 @@ $ fake_mpis; mkdir bin alternatives; ln -s "$PWD/ompi4/mpirun" alternatives; ln 
 $ for mpi in intel intel4 ompi4 ompi5 mpich mvapich2; do plan "$mpi/mpirun" -n 2 app; done
 intel variables 0-7 8-15
 intel4 variables 0-7 8-15
-openmpi variables 0-7 8-15
+openmpi agent 0-7 8-15
 openmpi agent 0-7 8-15
 mpich variables 0-7 8-15
 mvapich variables 0-7 8-15
 $ PATH=$PWD/bin:$PATH plan mpirun -np 2 app
-openmpi variables 0-7 8-15
+openmpi agent 0-7 8-15
 $ plan mvapich2/mpirun_rsh -export -np 2 localhost localhost app
 mvapich agent 0-7 8-15
 $ plan --mpi intel4 intel/mpirun -n 2 app
@@ -55,20 +55,6 @@ agent
 $ rm nodes; route -n 2
 agent
 
-# A program that may spawn ranks takes the agent route
-$ fake_mpis
-$ echo '__attribute__((weak)) int MPI_Comm_spawn(void); int main(void) { return MPI_Comm_spawn(); }' | cc -xc - -o spawner
-$ echo '#!/usr/bin/env python3' >main.py; printf '#!/bin/sh\npython3 --version\n' >script; chmod +x main.py script
-$ for program in dump spawner ./main.py ./script 'env spawner' 'sh script'; do
->     echo "$program: $(ask .route ompi4/mpirun -n 1 $program), $(ask .route intel/mpirun -n 1 $program)"
-> done
-dump: variables, variables
-spawner: agent, agent
-./main.py: agent, agent
-./script: agent, variables
-env spawner: agent, variables
-sh script: agent, variables
-
 # Without a count, a dry run plans for the node file's lines, else for every core
 $ plan; plan -t 4
 any agent 0-1 2-3 4-5 6-7 8-9 10-11 12-13 14-15
@@ -84,9 +70,9 @@ mpich agent 0-7 8-15
 
 # A binding on the launcher's line wins, and an inherited one loses
 $ fake_mpis
-$ ask '[.route, .env]' ompi4/mpirun --bind-to core -n 2 app
+$ ask '[.route, .env.OMPI_MCA_hwloc_base_binding_policy]' ompi4/mpirun --bind-to core -n 2 app
 pbspin: standing aside, as '--bind-to core' binds the ranks; drop it to let pbspin place them
-["none",{}]
+["none",null]
 $ status_of pbspin --strict ompi4/mpirun --map-by slot:PE=2 -n 2 app
 pbspin: --strict: standing aside, as '--map-by slot:PE=2' binds the ranks; drop it to let pbspin place them
 status 125
@@ -141,7 +127,7 @@ any agent 1 1 2 2
 
 # A job without a cpuset is pinned only if it has the whole host (field case 6)
 $ fake_mpis; two_cores; job_on here
-$ pbspin intel/mpirun -n 1 app | grep ^I_MPI_[PG]
+$ pbspin intel/mpirun -n 1 app | grep ^I_MPI_P
 pbspin: not pinning: the job has no cpuset and holds 1 of HOST's 2 cores, so other jobs may be on them; on an exclusive host, use --cpus all
 I_MPI_PIN=off
 $ pbspin -q launch hydra 2 where | sort
@@ -160,11 +146,11 @@ $ unset PBS_NODEFILE; SLURM_JOB_ID=7 pbspin launch hydra 2 where | sort
 0 A
 1 B
 
-# Debian's Open MPI pins by either route, and finds a program without ./
+# Debian's Open MPI is pinned, and finds a program without ./
 $ needs mpirun.openmpi; two_cores
 $ echo 'int main(void) { return system("exec where"); }' | cc -include stdlib.h -xc -
 $ pbspin --dry-run --json mpirun.openmpi -n 2 a.out | jq -r .route
-variables
+agent
 $ pbspin mpirun.openmpi -n 2 a.out | sort
 0 A
 1 B
@@ -198,7 +184,7 @@ A mark a core: its rank, + several ranks, . idle, x not the job's
 Variables
   I_MPI_PIN_DOMAIN=[0xfc,0x3f00]
   OMP_NUM_THREADS=2
-  PBSPIN_UNDO=...  (what --env --unset restores)
+  and pbspin's hooks, in 5 variables (see -v)
 Command
   ./solver 'my case'
 

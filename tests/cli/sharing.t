@@ -10,17 +10,16 @@ $ kill -9 $!; wait $! 2>/dev/null
 $ pbspin launch hydra 1 where
 0 AB
 
-# Agents reserve too, and a dry run does not
+# Agents reserve too, and a dry run sees that
 $ two_cores
-$ pbspin --dry-run --mpi mpich -n 2 >/dev/null; ls
 $ pbspin -c 1 launch hydra 1 where --stay >first & await 1 first
 $ pbspin launch mpd 1 where | cat first -
 0 A
 0 B
 $ pbspin --dry-run --json -n 1 | jq --arg A "$A" --arg B "$B" '.hosts[0] | .taken == $A and .ranks[0].cpus == $B'
 true
-$ stat -c %a pbspin-*; touch done; wait
-600
+$ stat -c %a pbspin2-*; touch done; wait
+700
 
 # A launch is pinned even if the record can't be kept
 $ two_cores
@@ -45,7 +44,7 @@ $ fake_mpis; BOX='pack:1 core:12 pu:1'; shape='[.route, (.hosts[0].ranks[] | "\(
 $ ask "$shape" intel/mpirun -n 2 -env OMP_NUM_THREADS 4 a : -n 1 -env OMP_NUM_THREADS=1 b
 variables 0-3/4 4-7/4 8/1
 $ ask "$shape" ompi4/mpirun -n 1 -x OMP_NUM_THREADS=4 a : -n 2 b
-variables 0-3/4 4-7/null 8-11/null
+agent 0-3/4 4-7/null 8-11/null
 $ ask "$shape" ompi5/mpirun -n 1 -x OMP_NUM_THREADS=2 a : -n 1 b : -n 1 -x OMP_NUM_THREADS=5 c
 agent 0-1/2 2-3/2 4-8/5
 $ NCPUS=12 OMP_NUM_THREADS=12 ask "$shape" -q mpich/mpirun -n 1 -env OMP_NUM_THREADS 8 a : -n 2 b
@@ -53,9 +52,9 @@ variables 0-7/8 8-9/2 10-11/2
 
 # A rank that a script gives more threads than CPUs gets a warning
 $ two_cores; eval "$(pbspin --env)"
-$ rank() { MPI_LOCALRANKID=$1 MPI_LOCALNRANKS=2 OMP_NUM_THREADS=$2 where; }
-$ rank 0 1; rank 1 3
+$ MPI_LOCALRANKID=0 MPI_LOCALNRANKS=2 OMP_NUM_THREADS=1 where --stay >first & await 1 first; cat first
 - A threads=1
+$ MPI_LOCALRANKID=1 MPI_LOCALNRANKS=2 OMP_NUM_THREADS=3 where; touch done; wait
 pbspin: HOST: local rank 1 has 3 threads for 1 CPU; lower its thread count, or widen it with -c
 - B threads=3
 

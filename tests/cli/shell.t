@@ -40,24 +40,25 @@ $ PBSPIN=off pbspin launch hydra 1 where
 
 # Any value survives eval in sh, and is valid JSON
 $ needs dash
-$ export PBS_JOBID=$'1\'"$(touch x)`touch x`\n!a \\ \xff*' OMPI_MCA_orte_fork_agent=$'\';touch x;\n'
+$ export WANTED=$'1\'"$(touch x)`touch x`\n!a \\ \xff*'; export OMPI_MCA_orte_fork_agent=$WANTED
 $ for shell in dash bash; do
->     $shell -c 'eval "$(pbspin --env --cpus all)"; [ "$OMPI_PBSPIN_JOBID" = "$PBS_JOBID" ] && echo same'
+>     $shell -c 'eval "$(pbspin --env)"; [ "${OMPI_MCA_orte_fork_agent#* -- }" = "$WANTED" ] && echo same'
 > done
 same
 same
-$ pbspin --dry-run --json --cpus all $'\xff\n"' | jq -ac '[.env.OMPI_PBSPIN_JOBID, .command]'
+$ pbspin --dry-run --json $'\xff\n"' | jq -ac '[(.env.OMPI_MCA_orte_fork_agent | split(" -- ")[1]), .command]'
 ["1'\"$(touch x)`touch x`\n!a \\ \ufffd*",["\ufffd\n\""]]
 $ [ -e x ] || echo nothing ran
 nothing ran
 
 # Any value survives eval and source in csh
 $ needs tcsh
-$ export PBS_JOBID=$'1\'"$(touch x)`touch x`\n!a  \\ \\!\t{a,b}~*'
-$ pbspin --env=csh --cpus all >code
-$ echo 'eval "`pbspin --env=csh --cpus all`"' >evaluated; echo 'source code' >sourced
+$ export OMPI_MCA_orte_fork_agent=$'1\'"$(touch x)`touch x`\n!a  \\ \\!\t{a,b}~*'
+$ pbspin --env=csh >code
+$ echo 'eval "`pbspin --env=csh`"' >evaluated; echo 'source code' >sourced
 $ for way in evaluated sourced; do
->     echo 'printenv OMPI_PBSPIN_JOBID' >>$way; [ "$(tcsh -f $way)" = "$PBS_JOBID" ] && echo same
+>     echo 'printenv OMPI_MCA_orte_fork_agent' >>$way
+>     [[ $(tcsh -f $way) == *" -- $OMPI_MCA_orte_fork_agent" ]] && echo same
 > done
 same
 same

@@ -109,6 +109,10 @@ $ export HWLOC_PLUGINS_PATH=/mine ODD=$'a\nb' HWLOC_SYNTHETIC='core:64 pu:1'
 $ diff <(intel/mpiexec.hydra) <(pbspin intel/mpiexec.hydra -n 2 app) | sed -n 's/^[<>] \([A-Z][A-Z_]*\)=.*/\1/p'
 I_MPI_PIN_DOMAIN
 PBSPIN_UNDO
+I_MPI_GTOOL
+PBSPIN_AGENT
+LD_PRELOAD
+ASAN_OPTIONS
 
 # PBSPIN=off is a plain exec, and PBSPIN_OPTIONS gives defaults
 $ cmp <(PBSPIN=off env -u _) <(PBSPIN=off pbspin -t 2 env -u _) && echo untouched

@@ -1,0 +1,21 @@
+/* Which GPUs the job holds. Torque lists them in a file on the first host; PBS sets a variable. */
+#pragma once
+
+#include "base/text.h"
+#include "host/gpu.h"
+
+/* What the first host knows, and the others need in order to know their own grants. */
+struct gpu_hints {
+    const char *files; /* Torque's grants for every host */
+    const char *lists; /* a stamp of the first host's CUDA_VISIBLE_DEVICES and the like */
+};
+
+struct gpu_hints gpu_hints_here(bool in_job);
+
+/*
+ * The devices that the job holds here, with their `settings`. On a host other than the first,
+ * `daemon` is the environment of the launcher's daemon, and else NULL. `unshared` says that no
+ * other job can hold any, which settles it where the scheduler is silent.
+ */
+struct gpus gpus_granted(const struct machine *machine, struct gpu_hints hints,
+                         const struct words *daemon, bool unshared);

@@ -1,0 +1,18 @@
+/* What pbspin, its preload library and its starter agree on. The library has no libc. */
+#pragma once
+
+#define PRELOAD_LIBRARY "libpbspin-preload.so"
+#define STARTER_PROGRAM "pbspin-start"
+
+/*
+ * The commands through which the library starts a rank over, and a launcher. Each is words with
+ * one space between them, the last being "--".
+ */
+#define AGENT_VARIABLE "PBSPIN_AGENT"
+#define PREFIX_VARIABLE "PBSPIN_PREFIX"
+
+/* Ranks' variables that were set before any launcher ran, as NAME=VALUE with spaces between. */
+#define INHERITED_VARIABLE "PBSPIN_INHERITED"
+
+/* The starter renames LD_PRELOAD to this while pbspin itself is loaded. The lengths are equal. */
+#define HIDDEN_PRELOAD "PBSPIN_PRE"

@@ -1,0 +1,182 @@
+#include "pin/host_plan.h"
+
+#include <sys/param.h>
+
+#include "base/bounds.h"
+#include "host/cgroup.h"
+#include "host/record.h"
+#include "pbs/job.h"
+
+struct place host_outer_place(const struct handoff *handoff)
+{
+    return place_decode(handoff->job.place, handoff->job.id);
+}
+
+static hwloc_const_bitmap_t chosen_cpus(hwloc_const_bitmap_t held, const struct settings *settings)
+{
+    hwloc_const_bitmap_t cpus = settings->cpus ? set_common(held, settings->cpus) : held;
+    return settings->exclude ? set_without(cpus, settings->exclude) : cpus;
+}
+
+static struct host host_with(struct share share, const struct settings *settings)
+{
+    struct host host = {.share = share};
+    if (share.held) {
+        host.cpus = chosen_cpus(share.held, settings);
+        host.cpus = hwloc_bitmap_iszero(host.cpus) ? share.held : host.cpus;
+    }
+    return host;
+}
+
+const char *host_settings_problem(const struct host *host, const struct settings *settings)
+{
+    hwloc_const_bitmap_t held = host->share.held;
+    if (!held || !hwloc_bitmap_iszero(chosen_cpus(held, settings)))
+        return NULL;
+    const bool by_cpus = settings->cpus && !hwloc_bitmap_intersects(held, settings->cpus);
+    return format("%s leaves none of the CPUs %s", by_cpus ? "--cpus" : "--exclude",
+                  set_format(held));
+}
+
+struct host host_find(const struct handoff *handoff, const struct rank *rank)
+{
+    const bool is_rank = rank && rank->variables;
+    struct share_hints hints = {
+        .job = handoff->job.id,
+        .told = rank && handoff->host,
+        .cgroup = handoff->job.cgroup,
+        .mask = handoff_is_from_here(handoff) ? handoff->job.mask : NULL,
+        .domain = host_outer_place(handoff).cpus,
+    };
+    /* A rank's own mask may be the launcher's doing, and so may its daemon's inside a job. */
+    if (!hints.mask && !(is_rank && hints.job))
+        hints.mask = affinity_of(is_rank ? rank->daemon.pid : 0);
+    if (hints.mask && hwloc_bitmap_iszero(hints.mask))
+        hints.mask = affinity_of(0);
+
+    if (!hints.job && !handoff->host && is_rank && job_cgroup_search(NULL))
+        return (struct host){.share.source = "this host runs batch jobs, but the launcher did not "
+                                             "pass PBS_JOBID to the ranks"};
+    return host_with(share_find(hints), &handoff->settings);
+}
+
+struct host host_described(const char *topology, const struct settings *settings)
+{
+    const struct machine *machine = machine_load(topology, settings->gpus);
+    struct host host =
+        host_with((struct share){.held = machine->cpus, .source = "--topology"}, settings);
+    host.machine = machine;
+    return host;
+}
+
+bool host_load(struct host *host, const struct settings *settings)
+{
+    if (!host->machine)
+        host->machine = machine_load(NULL, settings->gpus);
+    return host->machine && hwloc_bitmap_intersects(host->machine->cpus, host->cpus);
+}
+
+bool host_may_be_pinned(struct host *host, const struct handoff *handoff)
+{
+    if (!host->share.contested || handoff->settings.cpus)
+        return true;
+    size_t ncpus = 0;
+    parse_number(getenv("NCPUS"), MAX_JOB_RANKS, &ncpus);
+    const size_t slots = MAX(ncpus, job_hosts().slots_here);
+    const size_t cores = host_load(host, &handoff->settings)
+                             ? machine_count_cores(host->machine, host->share.held)
+                             : set_size(host->share.held);
+    if (slots < cores)
+        tell(MESSAGE_UNPINNED,
+             "not pinning: the job has no cpuset and holds %zu of %s's %s, so other jobs may be on "
+             "them; on an exclusive host, use --cpus all",
+             slots, host_name(), plural(cores, "core"));
+    return slots >= cores;
+}
+
+static void find_gpus(struct host *host, const struct handoff *handoff, const struct rank *rank)
+{
+    const struct machine *machine = host->machine;
+    const bool unshared =
+        !handoff->job.id || machine_count_cores(machine, host->share.held) == machine->core_count;
+    const bool is_far = rank && rank->variables && !handoff_is_from_here(handoff);
+    host->gpus = gpus_granted(machine, handoff->job.gpus, is_far ? &rank->daemon_environment : NULL,
+                              unshared);
+    if (host->gpus.count == 0)
+        tell_here(MESSAGE_IGNORED, "--gpus finds no GPU that the job holds here; ask the scheduler "
+                                   "for some, and start the ranks through it, not ssh");
+}
+
+static struct placement reserve(const struct host *host, const struct handoff *handoff,
+                                const struct demand *demand, enum claim claim)
+{
+    const struct settings *settings = &handoff->settings;
+    struct reservations reservations = host->machine->live
+                                           ? reservations_open(host_outer_place(handoff))
+                                           : (struct reservations){.fd = -1};
+    const struct reserved beside = handoff->launch.planned_beside;
+    if (beside.cpus && beside.gpus && handoff_is_from_here(handoff))
+        return placement_make(host, settings, demand, beside);
+
+    /* What a plan had to say goes with it when it is dropped. */
+    for (size_t said = messages_pending().count;; messages_keep(said)) {
+        const struct placement placement =
+            placement_make(host, settings, demand, reservations_read(&reservations));
+        if (claim == CLAIM_NOTHING)
+            return placement;
+        if (placement.apart) {
+            if (reservations_take(&reservations, placement.reserved))
+                return placement;
+        } else if (demand->alone && reservations.layer < MAX_LOCAL_RANKS) {
+            if (reservations.layer++ == 0)
+                said = messages_pending().count;
+        } else {
+            reservations_join(&reservations, placement.reserved);
+            return placement;
+        }
+    }
+}
+
+static void tell_bound(const struct placement *placement)
+{
+    struct words domains = {0};
+    for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
+        const struct assignment *assignment = &placement->ranks[rank];
+        words_add(&domains, format("%s%s%s", set_format(assignment->cpus),
+                                   assignment->gpus.count ? " with GPU " : "",
+                                   words_join(assignment->gpus, "+")));
+    }
+    tell_here(MESSAGE_BOUND, "ranks on CPUs %s", words_join(domains, " | "));
+}
+
+struct placement host_plan(struct host *host, const struct handoff *handoff,
+                           const struct rank *rank, const struct demand *demand, enum claim claim)
+{
+    const struct settings *settings = &handoff->settings;
+    if (!host->share.held) {
+        tell_here(MESSAGE_UNPINNED, "not pinning: %s", host->share.source);
+        return (struct placement){0};
+    }
+    if (!host_load(host, settings)) {
+        tell_here(MESSAGE_UNPINNED, "not pinning: hwloc does not find the CPUs %s",
+                  set_format(host->cpus));
+        return (struct placement){0};
+    }
+    if (!handoff->host && !host_may_be_pinned(host, handoff))
+        return (struct placement){0};
+    const char *problem = host_settings_problem(host, settings);
+    if (problem)
+        tell_here(MESSAGE_IGNORED, "%s, so all of them are used", problem);
+    if (settings->gpus)
+        find_gpus(host, handoff, rank);
+
+    const struct placement placement = reserve(host, handoff, demand, claim);
+    if (claim != CLAIM_NOTHING && record_problem())
+        tell_here(MESSAGE_RECORD,
+                  "launches side by side may collide, as %s; PBSPIN_RECORD_DIR can name another "
+                  "local directory",
+                  record_problem());
+    if (claim != CLAIM_NOTHING && settings->voice == VOICE_VERBOSE)
+        tell_bound(&placement);
+    return placement;
+}
