@@ -58,7 +58,7 @@ FILES = 755:$(BUILD)/pbspin:bin/pbspin \
 	644:man/pbspin.7:share/man/man7/pbspin.7 \
 	644:wrappers/completion.bash:share/bash-completion/completions/pbspin \
 	$(foreach name,pbspin.sh pbspin.csh modulefiles/pbspin,644:wrappers/$(name):share/pbspin/$(name)) \
-	$(foreach name,bin/mpirun bin/mpiexec examples/pbs.sh examples/torque.sh,755:wrappers/$(name):share/pbspin/$(name))
+	$(foreach name,bin/mpirun bin/mpiexec bin/mpiexec.hydra examples/pbs.sh examples/torque.sh,755:wrappers/$(name):share/pbspin/$(name))
 EACH_FILE = for entry in $(FILES); do set -- $$(echo $$entry | tr : ' ');
 
 install: all

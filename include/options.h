@@ -9,6 +9,7 @@ struct options {
     enum mode mode;
     enum shell shell;
     bool off, unset, json;
+    bool insists;   /* -t, -c or --gpus is on the line itself */
     size_t threads; /* 0 when not given */
     const char *topology, *mpi;
     struct handoff handoff; /* the settings, and what hooks in force or --from add */

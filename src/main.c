@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "host/program.h"
+#include "host/wrapper.h"
 #include "options.h"
 #include "pin/agent.h"
 #include "pin/hooks.h"
@@ -22,14 +23,39 @@ static _Noreturn void exec_command(const struct changes *changes, const char *fi
     program_exec(file ? file : options.command[0], options.command);
 }
 
+static struct changes bind_rank(const struct rank *rank)
+{
+    struct changes changes = {0};
+    if (!options.off)
+        changes = agent_bind(&options.handoff, rank, options.threads, options.command);
+    agent_clean(&changes);
+    return changes;
+}
+
 static _Noreturn void run_rank(void)
 {
     const struct rank rank = rank_identify(getpid(), process_own_environment());
-    struct changes changes = {0};
-    if (!options.off)
-        changes = agent_bind(&options.handoff, &rank, options.threads);
-    agent_clean(&changes);
+    const struct changes changes = bind_rank(&rank);
     exec_command(&changes, options.file ? NULL : rank_find_program(&rank, options.command[0]));
+}
+
+/* "mpirun pbspin ./app" does what --rank does. Returns if the program may start launches too. */
+static void run_if_rank(void)
+{
+    if (options.file || !rank_variables_in(process_own_environment()))
+        return;
+    const struct rank rank = rank_identify(getpid(), process_own_environment());
+    const struct place place = place_decode(getenv(PLACE_VARIABLE), options.handoff.job.id);
+    if (!rank_was_launched(&rank) || (place.cpus && place.holder != getpid()) ||
+        launcher_identify(options.command, NULL, NULL).file)
+        return;
+    const struct changes changes = bind_rank(&rank);
+    const char *program = *wrapped_program(options.command, NULL);
+    if (!program || !is_driver(program))
+        exec_command(&changes, rank_find_program(&rank, options.command[0]));
+    changes_apply(&changes);
+    /* The options that divide a host were for the rank. */
+    options.handoff.settings.ranks = options.handoff.settings.widths.count = 0;
 }
 
 static _Noreturn void run_unpinned(void)
@@ -62,6 +88,7 @@ static int run_launch(enum purpose purpose)
         .mpi = options.mpi,
         .topology = options.topology,
         .threads = options.threads,
+        .insists = options.insists,
         .off = options.off || options.unset,
     };
     /* Nobody typed pbspin in front of a launcher that was caught in a script, so it must run. */
@@ -107,6 +134,7 @@ int main(int argc, char **argv)
     case MODE_ENV:
         return run_launch(FOR_SHELL);
     default:
+        run_if_rank();
         return run_launch(FOR_EXEC);
     }
 }

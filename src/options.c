@@ -259,6 +259,8 @@ struct options options_parse(char **argv)
     struct options given = {.off = equal(getenv("PBSPIN"), "off")};
     take_arguments(&given, argv);
     check_usage(&given);
+    const struct settings *typed = &given.handoff.settings;
+    const bool insists = given.threads || typed->widths.count || typed->gpus;
     /* What a hook starts has been told everything. */
     if (!given.off && !given.handoff.host) {
         const enum mode mode = given.mode;
@@ -269,6 +271,7 @@ struct options options_parse(char **argv)
         take_arguments(&given, argv);
         check_usage(&given);
     }
+    given.insists = insists;
     handoff_enter_job(&given.handoff);
     return given;
 }

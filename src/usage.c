@@ -27,7 +27,7 @@ static const char usage[] =
     "      --cpus LIST|all    use only these of the job's CPUs (OS numbers)\n"
     "      --exclude LIST     keep off these CPUs\n"
     "      --topology FILE|SYNTHETIC  plan for another machine, with --dry-run\n"
-    "      --mpi NAME         intel, intel4, openmpi, mpich or mvapich\n"
+    "      --mpi NAME         intel, intel4, openmpi, mpich, mvapich, pals, mpt\n"
     "      --bind-threads     also set OMP_PLACES and OMP_PROC_BIND\n"
     "      --mem bind|interleave  memory policy within each rank's NUMA nodes\n"
     "      --gpus             give each rank its nearest GPU\n"

@@ -58,10 +58,11 @@ status_of() {
 
 # Files that look like an installation of each MPI. Their launchers print the environment.
 fake_mpis() {
-    mkdir intel intel4 ompi4 ompi5 mpich mvapich2
+    mkdir intel intel4 ompi4 ompi5 mpich mvapich2 pals mpt
     echo 'int main(int c, char **v, char **e) { while (*e) __builtin_puts(*e++); }' | cc -xc - -o dump
     for file in intel/{mpiexec.hydra,hydra_bstrap_proxy} intel4/{mpiexec.hydra,mpdboot} ompi4/orterun \
-        ompi5/{mpirun,ompi_info} mpich/mpiexec.hydra mvapich2/{mpiexec.hydra,mpirun_rsh}; do
+        ompi5/{mpirun,ompi_info} mpich/mpiexec.hydra mvapich2/{mpiexec.hydra,mpirun_rsh} \
+        pals/mpiexec mpt/mpiexec_mpt; do
         cp dump "$file"
     done
     printf '#!/bin/sh\nI_MPI_MPIRUN=mpirun exec env\n' | tee intel/mpirun >intel4/mpirun

@@ -1,6 +1,7 @@
 /* What pbspin reads: CPU lists, node files, cgroup paths, thread counts and launchers' lines. */
 #include "base/json.h"
 #include "host/cgroup.h"
+#include "host/wrapper.h"
 #include "mpi/hosts.h"
 #include "mpi/launcher.h"
 #include "pbs/threads.h"
@@ -111,7 +112,7 @@ static const struct {
     {&mpi_mpich, "-genv A 1 -env B=2 -n 2 app", "2 app"},
     {&mpi_mpich, "-genv A -n -n 2 app", "2 app"},
     {&mpi_mpich, "-n 2 -bind-to core app", "2 app binds"},
-    {&mpi_mpich, "-n 2 -bind-to none app", "2 app clashes"},
+    {&mpi_mpich, "-n 2 -bind-to none app", "2 app none"},
     {&mpi_mpich, "-n 2 app -bind-to core", "2 app"},
     {&mpi_mpich, "-genvnone -n 2 app", "2 app blocks"},
     {&mpi_mpich, "-genv LD_PRELOAD x.so -n 2 app", "2 app blocks"},
@@ -121,17 +122,34 @@ static const struct {
     {&mpi_mpich, "-n", "0 ?"},
     {&mpi_mpich, "-n x app", "0 ?"},
     {&mpi_intel, "-genv I_MPI_PIN_DOMAIN=socket -n 2 app", "2 app binds"},
-    {&mpi_intel, "-genv I_MPI_PIN 0 -n 2 app", "2 app clashes"},
+    {&mpi_intel, "-genv I_MPI_PIN 0 -n 2 app", "2 app none"},
     {&mpi_intel, "-genv I_MPI_PIN_PROCESSOR_LIST 0 -n 1 app", "1 app binds"},
     {&mpi_openmpi4, "--cpu-set 0 -n 1 app", "1 app binds"},
-    {&mpi_intel, "-genv I_MPI_PIN off -n 2 app", "2 app clashes"},
+    {&mpi_intel, "-genv I_MPI_PIN off -n 2 app", "2 app none"},
     {&mpi_openmpi4, "-mca btl self -x A -x B=1 -c 2 --oversubscribe app", "2 app"},
-    {&mpi_openmpi4, "-n 2 --map-by socket app", "2 app clashes"},
+    {&mpi_openmpi4, "-n 2 --map-by socket app", "2 app maps"},
     {&mpi_openmpi4, "-n 2 --map-by slot:PE=2 app", "2 app binds"},
     {&mpi_openmpi4, "-n 2 --map-by=ppr:1:node:pe=2 app", "2 app binds"},
     {&mpi_openmpi4, "-n 2 -rf file app", "2 app binds"},
     {&mpi_openmpi4, "-n 2 --mca hwloc_base_binding_policy core app", "2 app binds"},
-    {&mpi_openmpi4, "-n 2 -npernode 1 -- app", "2 app clashes"},
+    {&mpi_openmpi4, "-n 2 -npernode 1 -- app", "2 app maps"},
+    {&mpi_intel, "-genv I_MPI_PIN=1 -genv I_MPI_PIN_RESPECT_CPUSET 1 -PSM2 -n 2 app", "2 app"},
+    {&mpi_intel, "-binding pin=on -n 2 app", "2 app"},
+    {&mpi_intel, "-genv KMP_AFFINITY compact -nolocal -n 2 app", "2 app moves"},
+    {&mpi_intel, "-genv KMP_AFFINITY proclist=[0,1],explicit -n 2 app", "2 app binds"},
+    {&mpi_openmpi4, "-n 2 --map-by ppr:1:core app", "2 app binds"},
+    {&mpi_openmpi4, "-n 2 --map-by NUMA:OVERSUBSCRIBE --display-topo app", "2 app maps"},
+    {&mpi_openmpi4, "-n 2 --rank-by socket app", "2 app binds"},
+    {&mpi_openmpi4, "-n 2 --bind-to-none app", "2 app none"},
+    {&mpi_openmpi5, "-n 2 --display-topo n1 --bindto hwthread app", "2 app binds"},
+    {&mpi_openmpi5, "-n 2 --mapby :hwtcpus:pe=4 app", "2 app binds"},
+    {&mpi_pals, "--pmi=pmix -n 8 -ppn 4 -l --line-buffer --env A=1 app", "8 app"},
+    {&mpi_pals, "-n 8 --cpu-bind verbose,none app", "8 app none"},
+    {&mpi_pals, "-n 8 --cpu-bind=list:1:2 app", "8 app binds"},
+    {&mpi_mpt, "-ppn 2 -n 4 -p %g ./app", "4 ./app"},
+    {&mpi_mpt, "n1,n2 -np 4 ./app", "0 ?"},
+    {&mpi_mvapich_rsh, "-np 2 ./app a b", "2 ./app blocks"},
+    {&mpi_mvapich_rsh, "-np 1 A=1 true b", "1 true blocks"},
     {&mpi_mvapich_rsh, "-np 2 n1 n2 A=1 app", "2 app blocks"},
     {&mpi_mvapich_rsh, "-export -np 2 -hostfile file MV2_CPU_MAPPING=0:1 app", "2 app binds"},
 };
@@ -144,9 +162,35 @@ START_TEST(launchers_lines)
     text_add(&reading, "%zu", cmdline_ranks(&line));
     for (size_t i = 0; i < line.segment_count; i++)
         text_add(&reading, " %s", line.segments[i].program ? *line.segments[i].program : "?");
-    text_add(&reading, "%s%s%s", line.binds ? " binds" : "", line.clashes ? " clashes" : "",
+    text_add(&reading, "%s%s%s%s",
+             line.binds  ? " binds"
+             : line.maps ? " maps"
+                         : "",
+             line.unbinds ? " none" : "", line.moves ? " moves" : "",
              line.blocks_preload ? " blocks" : "");
     ck_assert_str_eq(reading.chars, lines[_i].reading);
+}
+END_TEST
+
+/* A rank's script, and the tool with which it binds itself. */
+static const char *const scripts[][2] = {
+    {"exec numactl --physcpubind=$((1 - PMI_RANK)) ./app", "numactl"},
+    {"run=\"/usr/bin/numactl -l -N $node\"\n$run ./app", "numactl"},
+    {"case $R in 0) taskset -c 0-3 \"$@\" ;; esac", "taskset"},
+    {"taskset -pc $cpus $$", "taskset"},
+    {"env A=1 omplace ./app", "omplace"},
+    {"numactl -m 1 ./app -C 3", NULL},
+    {"numactl --show; taskset -cp $$ | cut -d: -f2", NULL},
+    {"# taskset -c 0 ./app\n./app # not dplace -s 1", NULL},
+    {"command -v taskset >/dev/null || echo install taskset first", NULL},
+};
+
+START_TEST(ranks_that_bind_themselves)
+{
+    const char *command[] = {"time", "-p", "bash", "-ec", scripts[_i][0], NULL};
+    ck_assert_pstr_eq(command_binder((char **)command, NULL), scripts[_i][1]);
+    command[3] = write_file(scratch_directory(), "script", scripts[_i][0]);
+    ck_assert_pstr_eq(command_binder((char **)command, NULL), scripts[_i][1]);
 }
 END_TEST
 
@@ -175,5 +219,6 @@ void add_input_tests(TCase *tests)
     ADD_TABLE(tests, group_names, groups);
     ADD_TABLE(tests, thread_count, thread_counts);
     ADD_TABLE(tests, launchers_lines, lines);
+    ADD_TABLE(tests, ranks_that_bind_themselves, scripts);
     ADD_TABLE(tests, text_stays_text, texts);
 }

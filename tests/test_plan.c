@@ -43,8 +43,9 @@ static const struct {
 
 START_TEST(known_cases)
 {
-    const struct request request = {known[_i].ranks, known[_i].threads,
-                                    numbers_parse(known[_i].widths, 1, 99).at, NULL};
+    const struct request request = {.ranks = known[_i].ranks,
+                                    .threads = known[_i].threads,
+                                    .widths = numbers_parse(known[_i].widths, 1, 99).at};
     const struct plan plan = plan_make(machine_load(known[_i].topology, false),
                                        set_parse(known[_i].share, NULL), &request);
     struct words domains = {0};
@@ -214,7 +215,8 @@ START_TEST(random_cpusets)
             hwloc_bitmap_set(trial.share, (unsigned)random_below(&seed, all));
         const size_t cores = touched(&trial, HWLOC_OBJ_CORE, trial.share);
         const size_t ranks = 1 + random_below(&seed, round % 4 ? cores : all + 3);
-        trial.request = (struct request){ranks, random_below(&seed, cores / ranks + 2), NULL, NULL};
+        trial.request =
+            (struct request){.ranks = ranks, .threads = random_below(&seed, cores / ranks + 2)};
 
         struct numbers widths = {arena_alloc(ranks, sizeof *widths.at), 0};
         while (round % 5 == 0 && widths.count < ranks)

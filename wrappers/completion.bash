@@ -14,7 +14,7 @@ _pbspin() {
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     [[ $current != = ]] || current=
     case $previous in
-    --mpi) choices='intel intel4 openmpi mpich mvapich' ;;
+    --mpi) choices='intel intel4 openmpi mpich mvapich pals mpt' ;;
     --mem) choices='bind interleave' ;;
     --cpus) choices=all ;;
     *)

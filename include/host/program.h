@@ -12,9 +12,6 @@ const char *program_script_text(const char *path);
 /* "static", "setuid" or the like for a program that LD_PRELOAD can't reach; else NULL. */
 const char *program_preload_obstacle(const char *path);
 
-/* Whether it is one of the usual commands that take the real program as an argument. */
-bool program_is_wrapper(const char *name);
-
 /* Runs a command with no input, and returns what it printed on both streams. `status` is the
  * shell's. */
 char *program_output(const char *const *command, int *status);

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "base/text.h"
+#include "plan/plan.h"
 
 enum role {
     ROLE_OTHER,
+    ROLE_ASKS, /* for help or the version, and launches nothing */
     ROLE_RANKS,
     ROLE_RANKS_PER_HOST,
     ROLE_HOSTS,
     ROLE_HOST_FILE,
-    ROLE_BINDS,           /* the user's own binding, unless its value is "none" */
-    ROLE_MAPS,            /* the same where it holds "PE="; otherwise it only clashes */
-    ROLE_CLASHES,         /* moves ranks, or can't be combined with fixed CPU sets */
+    ROLE_BINDS,           /* the user's own binding, which may be "none" */
+    ROLE_MAPS,            /* read by the syntax's read_mapping() */
+    ROLE_MOVES,           /* sends ranks to hosts in a way that pbspin doesn't follow */
     ROLE_SETS,            /* NAME VALUE or NAME=VALUE, for this colon segment */
     ROLE_SETS_ALL,        /* the same for every segment */
     ROLE_FILTERS,         /* forwards only the variables listed, if any */
@@ -26,17 +28,13 @@ struct launcher_option {
     const char *names; /* without dashes, as is_among() takes them */
     size_t values;
     enum role role;
-};
-
-struct syntax {
-    const struct launcher_option *options; /* ends in a row without names */
-    /* Settings, by what they do; as is_among() takes them. */
-    const char *binding, *clashing, *hook, *switches;
+    const char *means; /* the value that it stands for, with '#' for its own; or NULL */
 };
 
 struct segment {
     size_t ranks;        /* 0 if not given */
     const char *threads; /* its own OMP_NUM_THREADS, or NULL */
+    const char *hosts;   /* its own list, or NULL */
     char **program;      /* within the command; NULL if it can't be told */
     char **end;
 };
@@ -46,22 +44,42 @@ struct cmdline {
     struct segment *segments;
     size_t segment_count;
     size_t ranks_per_host;
-    const char *threads; /* OMP_NUM_THREADS for every segment */
+    bool round_robin;       /* ranks go to the hosts in turn */
+    struct mapping mapping; /* within a host */
+    const char *threads;    /* OMP_NUM_THREADS for every segment */
     struct words host_lists, host_files, directories;
     struct words redirections; /* the very words of the command, with their values */
     const char *unknown;       /* hides the rest of the line */
-    const char *binds, *clashes;
+    const char *binds;         /* a binding, or a mapping that pbspin can't keep */
+    const char *unbinds;       /* asks for no binding */
+    const char *maps, *moves, *asks;
     const char *blocks_preload, *blocks_hook;
+};
+
+/* Lists are of the settings that a line can make, as is_among() takes them. NULL is none. */
+struct syntax {
+    const struct launcher_option *options; /* ends in a row without names */
+    const char *binding;                   /* bind the ranks, unless the value is "none" */
+    const char *switches;                  /* turn binding on or off; on says nothing */
+    const char *mapping, *moving, *hook;
+    /* Returns false for a mapping that pbspin can't keep. */
+    bool (*read_mapping)(struct cmdline *line, const char *value);
 };
 
 /* `command` starts with the launcher. `line` may hold a launcher's defaults. */
 void cmdline_read(struct cmdline *line, char **command, const struct syntax *syntax);
 
-/* Takes note of a NAME=VALUE that a launcher has as an operand. */
+/* Takes note of a NAME=VALUE that doesn't come as an option. */
 void cmdline_add_setting(struct cmdline *line, const char *setting, const struct syntax *syntax);
 
 /* The launch's rank count, or 0 if the line doesn't give it. */
 size_t cmdline_ranks(const struct cmdline *line);
 
-/* The file that a segment runs, or NULL if it can't be found from here. */
-const char *cmdline_program(const struct cmdline *line, const struct segment *segment);
+/* The file that a word of the line would run, or NULL if it can't be found from here. */
+const char *cmdline_find_program(const struct cmdline *line, const char *name);
+
+/* Reads the name of a part of a host, such as "socket". False if pbspin can't map by it. */
+bool cmdline_read_unit(const char *name, struct mapping *mapping);
+
+/* Whether this value of an OpenMP runtime's variable names CPUs, or lets threads leave the mask. */
+bool thread_binding_names_cpus(const char *name, const char *value);

@@ -22,8 +22,9 @@ struct mpi {
     const char *name;
     bool (*recognises)(const struct launcher_file *file);
     void (*read_line)(struct cmdline *line, char **command);
-    const char *host_variables; /* give it hosts behind the command line's back */
-    bool daemon_per_run;        /* a host that returns in the list gets a second daemon */
+    const char *host_variables;  /* give it hosts behind the command line's back */
+    const char *per_host_option; /* what a remedy puts before the ranks for each host */
+    bool daemon_per_run;         /* a host that returns in the list gets a second daemon */
 
     /* Gives it fixed CPU sets. Returns why it can't take them, having changed nothing, or NULL. */
     const char *(*export_plan)(struct changes *changes, const struct plan *plan,
@@ -43,6 +44,7 @@ struct mpi {
     bool (*hook)(struct changes *changes, const char *agent, const struct launcher_file *file);
     const char *hook_variable;
     bool forwards_preload;
+    const char *hook_needs; /* settings without which no hook fires; NULL for most */
 
     /* Inside a pinned rank: drops the CPU sets, and keeps the MPI's library from binding again. */
     void (*settle_rank)(struct changes *changes);
@@ -52,7 +54,7 @@ struct mpi {
 };
 
 extern const struct mpi mpi_intel, mpi_intel4, mpi_openmpi4, mpi_openmpi5, mpi_mpich, mpi_mvapich,
-    mpi_mvapich_rsh;
+    mpi_mvapich_rsh, mpi_pals, mpi_mpt;
 
 /* Every MPI, ending in NULL. */
 extern const struct mpi *const mpis[];
@@ -72,7 +74,7 @@ struct launcher launcher_identify(char **command, const char *path, const char *
 
 bool launcher_has_sibling(const struct launcher_file *file, const char *name);
 
-/* Switches off the binding of every MPI, for a launcher that is hidden. */
+/* Switches off the binding of every MPI that a hook will reach, for a launcher that is hidden. */
 void mpis_unbind(struct changes *changes);
 
 /* Calls every MPI's settle_rank(), since a rank can't tell which it belongs to. */

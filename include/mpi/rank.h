@@ -20,6 +20,9 @@ const struct rank_variables *rank_variables_in(struct words environment);
 
 struct rank rank_identify(pid_t pid, struct words environment);
 
+/* Whether a launcher started it. Any process may have inherited the variables. */
+bool rank_was_launched(const struct rank *rank);
+
 /* The variables in this process's environment that launchers set for ranks, as NAME=VALUE. */
 struct words rank_settings(void);
 

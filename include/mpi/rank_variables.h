@@ -20,9 +20,14 @@ static const struct rank_variables {
     {"MPT_LRANK", "MPT_LRANK", "", "", "", false},
     {"MPI_RANKID", "", "", "MPI_RANKID", "MPI_NRANKS", false},
     {"PMI_RANK", "", "", "PMI_RANK", "PMI_SIZE", false},
+    {"PMIX_RANK", "", "", "PMIX_RANK", "", true},
+    {"SLURM_LOCALID", "SLURM_LOCALID", "", "SLURM_PROCID", "SLURM_NTASKS", true},
 };
 
 enum { RANK_VARIABLE_ROWS = sizeof rank_variables / sizeof rank_variables[0] };
 
 /* The names of launchers' executable files. */
 #define LAUNCHER_NAMES "mpirun* mpiexec* orterun prterun prte"
+
+/* The names of the other processes that start ranks, as far as ps(1) shows them. */
+#define DAEMON_NAMES "hydra_pmi_proxy pmi_proxy orted prted palsd mpispawn mpid mpd* slurmstepd"

@@ -8,7 +8,8 @@
  * Binds this process, and returns the changes that its program is to start with. A rank that can't
  * be bound still runs, unless --strict is given. `threads` is -t, or 0.
  */
-struct changes agent_bind(const struct handoff *handoff, const struct rank *rank, size_t threads);
+struct changes agent_bind(const struct handoff *handoff, const struct rank *rank, size_t threads,
+                          char **command);
 
 /* Takes pbspin's hooks out of a rank's environment. */
 void agent_clean(struct changes *changes);

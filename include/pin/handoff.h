@@ -5,6 +5,7 @@
 #include "host/affinity.h"
 #include "pbs/gpu_grant.h"
 #include "pbs/threads.h"
+#include "plan/plan.h"
 
 /* The options that say how to pin. Counts are 0, and sets NULL, when not given. */
 struct settings {
@@ -42,6 +43,9 @@ struct job_facts {
 struct launch_facts {
     size_t id;
     enum stance stance;
+    size_t ranks; /* on each host at most, for launchers that tell their ranks no count; or 0 */
+    struct mapping mapping;
+    const char *spreading;          /* see layout.h */
     struct numbers rank_threads;    /* by rank, where colon segments differ; 0 for none */
     const char *host_ranks;         /* see layout.h */
     struct reserved planned_beside; /* set if the first host has planned and reserved already */

@@ -13,6 +13,7 @@ struct order {
     const char *file; /* the command's file, if the preload library has caught it in a script */
     const char *mpi, *topology;
     size_t threads; /* -t, or 0 */
+    bool insists;   /* pbspin's own line outweighs a "none" on the launcher's */
     bool off;       /* only undo what an earlier pbspin exported */
 };
 
@@ -29,6 +30,7 @@ struct launch {
     struct layout layout;
     struct host host;
     struct demand demand;
+    bool guessed;               /* demand.ranks is */
     struct placement placement; /* has ranks if this host was planned here */
     enum route route;
     struct changes changes;

@@ -25,6 +25,8 @@ struct demand {
     size_t turn, turns;
     struct threads threads;
     struct numbers rank_threads; /* by rank, where they differ; 0 for none */
+    struct mapping mapping;
+    const char *spreading; /* a better remedy for crowding than more cores, or NULL */
 };
 
 /* What one rank gets. */
@@ -51,3 +53,9 @@ struct placement placement_make(const struct host *host, const struct settings *
 
 /* Queues the warning for a rank whose threads outnumber its CPUs. */
 void tell_too_many_threads(size_t rank, size_t threads, size_t cpus);
+
+void tell_lowered_threads(const char *count);
+
+/* The warning for ranks that choose their own CPUs, given the tool that they use. */
+#define BINDS_ITSELF                                                                               \
+    "standing aside, as the ranks bind themselves with %s; drop that to let pbspin place them"

@@ -3,11 +3,18 @@
 
 #include "host/machine.h"
 
+/* A mapping from the launcher's line. UNIT_HOST leaves the places to the rules. */
+struct mapping {
+    enum { UNIT_HOST, UNIT_PACKAGE, UNIT_NUMA, UNIT_L3, UNIT_CORE } unit;
+    size_t ranks; /* on each unit in turn; 0 deals them out one by one */
+};
+
 struct request {
     size_t ranks;
     size_t threads;       /* per rank, or 0 when unknown */
     const size_t *widths; /* cores for each rank, or NULL to let the rules decide */
     const size_t *gpus;   /* for each of the machine's nodes, the GPUs that draw ranks; or NULL */
+    struct mapping mapping;
 };
 
 struct domain {
@@ -28,6 +35,10 @@ struct plan {
 
 /* The cores that it takes to give every thread its own. */
 size_t request_cores(const struct request *request);
+
+/* How many of a mapping's units have a CPU of `share`. */
+size_t plan_count_units(const struct machine *machine, hwloc_const_bitmap_t share,
+                        struct mapping mapping);
 
 /* `share` must hold a CPU of the machine, and the request a rank. The arena owns the result. */
 struct plan plan_make(const struct machine *machine, hwloc_const_bitmap_t share,

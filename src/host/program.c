@@ -86,12 +86,6 @@ const char *program_preload_obstacle(const char *path)
     return !is_loader && ask_elf(path, lacks_interpreter) ? "static" : NULL;
 }
 
-bool program_is_wrapper(const char *name)
-{
-    return is_among(base_name(name), "env nice time timeout stdbuf taskset numactl omplace dplace "
-                                     "hwloc-bind valgrind gdb perf apptainer singularity");
-}
-
 char *program_output(const char *const *command, int *status)
 {
     int ends[2];

@@ -14,24 +14,50 @@ struct use {
     const char *value, *second;
 };
 
-static void take_binding(struct cmdline *line, const struct use *use, bool is_switch,
-                         const char *value)
+static bool is_on(const char *value)
 {
-    /* Anywhere but in a switch, "0" is a CPU. */
-    if (is_among(value, "none* NONE* off no disable pin=off pin=0") ||
-        (is_switch && equal(value, "0")))
-        line->clashes = use->typed;
-    else
+    return is_among(value, "1 on yes true enable ON YES TRUE pin=1 pin=on pin=yes pin=enable");
+}
+
+static void take_binding(struct cmdline *line, const struct use *use, const char *value)
+{
+    if (starts_with(value, "verbose"))
+        value += strlen("verbose") + (value[strlen("verbose")] == ',');
+    if (is_among(value, "none* NONE* off no disable pin=0 pin=off pin=no pin=disable"))
+        line->unbinds = use->typed;
+    else if (*value && !(starts_with(value, "pin=") && is_on(value)))
         line->binds = use->typed;
 }
 
-static void take_mapping(struct cmdline *line, const struct use *use, const char *value)
+static void take_mapping(struct cmdline *line, const struct use *use, const char *value,
+                         const struct syntax *syntax)
 {
-    if (strcasestr(value, ":pe=") || strcasestr(value, ",pe=") || strcasestr(value, "pe-list") ||
-        strcasestr(value, "rankfile"))
+    line->maps = use->typed;
+    if (!syntax->read_mapping(line, value))
         line->binds = use->typed;
-    else
-        line->clashes = use->typed;
+}
+
+bool cmdline_read_unit(const char *name, struct mapping *mapping)
+{
+    mapping->unit = is_among(name, "socket package") ? UNIT_PACKAGE
+                    : equal(name, "numa")            ? UNIT_NUMA
+                    : equal(name, "l3cache")         ? UNIT_L3
+                    : equal(name, "core")            ? UNIT_CORE
+                                                     : UNIT_HOST;
+    return mapping->unit != UNIT_HOST;
+}
+
+bool thread_binding_names_cpus(const char *name, const char *value)
+{
+    if (equal(name, "KMP_AFFINITY"))
+        return strcasestr(value, "proclist") || strcasestr(value, "norespect");
+    return equal(name, "OMP_PLACES") ? strchr(value, '{') != NULL
+                                     : equal(name, "GOMP_CPU_AFFINITY");
+}
+
+static bool is_listed(const char *name, const char *names)
+{
+    return names && is_among(name, names);
 }
 
 static void take_setting(struct cmdline *line, const struct use *use, const struct syntax *syntax)
@@ -39,7 +65,7 @@ static void take_setting(struct cmdline *line, const struct use *use, const stru
     char *joined = format("%s", use->value);
     const char *name = strsep(&joined, "=");
     const char *value = joined ? joined : use->second;
-    /* Open MPI's "-x NAME" only forwards what is in the environment. */
+    /* A name without a value only forwards what is in the environment. */
     if (!value)
         return;
     if (equal(name, "OMP_NUM_THREADS") && use->role == ROLE_SETS)
@@ -48,12 +74,16 @@ static void take_setting(struct cmdline *line, const struct use *use, const stru
         line->threads = value;
     else if (equal(name, "LD_PRELOAD"))
         line->blocks_preload = use->typed;
-    else if (is_among(name, syntax->hook))
+    else if (is_listed(name, syntax->hook))
         line->blocks_hook = use->typed;
-    else if (is_among(name, syntax->binding) || equal(name, "GOMP_CPU_AFFINITY"))
-        take_binding(line, use, is_among(name, syntax->switches), value);
-    else if (is_among(name, syntax->clashing))
-        take_mapping(line, use, value);
+    else if (is_listed(name, syntax->switches))
+        line->unbinds = is_on(value) ? line->unbinds : use->typed;
+    else if (is_listed(name, syntax->binding) || thread_binding_names_cpus(name, value))
+        take_binding(line, use, value);
+    else if (is_listed(name, syntax->mapping))
+        take_mapping(line, use, value, syntax);
+    else if (is_listed(name, syntax->moving))
+        line->moves = use->typed;
 }
 
 void cmdline_add_setting(struct cmdline *line, const char *setting, const struct syntax *syntax)
@@ -74,6 +104,7 @@ static void take_use(struct cmdline *line, const struct use *use, const struct s
         break;
     case ROLE_HOSTS:
         words_add(&line->host_lists, use->value);
+        segment->hosts = use->value;
         break;
     case ROLE_HOST_FILE:
         words_add(&line->host_files, use->value);
@@ -82,13 +113,16 @@ static void take_use(struct cmdline *line, const struct use *use, const struct s
         words_add(&line->directories, use->value);
         break;
     case ROLE_BINDS:
-        take_binding(line, use, false, use->value);
+        take_binding(line, use, use->value);
         break;
     case ROLE_MAPS:
-        take_mapping(line, use, use->value);
+        take_mapping(line, use, use->value, syntax);
         break;
-    case ROLE_CLASHES:
-        line->clashes = use->typed;
+    case ROLE_MOVES:
+        line->moves = use->typed;
+        break;
+    case ROLE_ASKS:
+        line->asks = use->typed;
         break;
     case ROLE_SETS:
     case ROLE_SETS_ALL:
@@ -145,6 +179,12 @@ static char **read_option(struct cmdline *line, char **word, const struct syntax
         }
         values[i] = *word++;
     }
+    const char *own = option->means ? strchr(option->means, '#') : NULL;
+    if (own)
+        values[0] =
+            format("%.*s%s%s", (int)(own - option->means), option->means, values[0], own + 1);
+    else if (option->means)
+        values[0] = option->means;
     const struct words typed = {(const char **)start, (size_t)(word - start)};
     take_use(line, &(struct use){words_join(typed, " "), option->role, values[0], values[1]},
              syntax);
@@ -180,9 +220,8 @@ size_t cmdline_ranks(const struct cmdline *line)
     return ranks;
 }
 
-const char *cmdline_program(const struct cmdline *line, const struct segment *segment)
+const char *cmdline_find_program(const struct cmdline *line, const char *name)
 {
-    const char *name = segment->program ? *segment->program : NULL;
     const char *path = NULL;
     for (size_t i = 0; name && *name != '/' && !path && i < line->directories.count; i++)
         path = program_find(format("%s/%s", line->directories.at[i], name), NULL);

@@ -3,46 +3,60 @@
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {
-    {"n np", 1, ROLE_RANKS},
-    {"ppn perhost grr", 1, ROLE_RANKS_PER_HOST},
-    {"host hosts hostlist", 1, ROLE_HOSTS},
-    {"f hostfile machinefile machine", 1, ROLE_HOST_FILE},
-    {"bind-to binding cpu-bind", 1, ROLE_BINDS},
-    {"map-by rankmap hosts-group localhost", 1, ROLE_CLASHES},
-    {"nolocal skip-launch-node rr", 0, ROLE_CLASHES},
-    {"env", 2, ROLE_SETS},
-    {"genv", 2, ROLE_SETS_ALL},
-    {"genvlist envlist", 1, ROLE_FILTERS},
-    {"genvnone envnone", 0, ROLE_FILTERS},
-    {"gtool gtoolfile", 1, ROLE_REPLACES_HOOK},
-    {"aps mps gdb", 0, ROLE_REPLACES_HOOK},
-    {"configfile", 1, ROLE_HOLDS_PROGRAMS},
-    {"outfile-pattern errfile-pattern outfile errfile", 1, ROLE_REDIRECTS},
-    {"wdir path", 1, ROLE_LOCATES_PROGRAM},
+    {"h help V version info", 0, ROLE_ASKS, NULL},
+    {"n np", 1, ROLE_RANKS, NULL},
+    {"ppn perhost grr", 1, ROLE_RANKS_PER_HOST, NULL},
+    {"rr", 0, ROLE_RANKS_PER_HOST, "1"},
+    {"host hosts hostlist", 1, ROLE_HOSTS, NULL},
+    {"f hostfile machinefile machine", 1, ROLE_HOST_FILE, NULL},
+    {"bind-to binding cpu-bind", 1, ROLE_BINDS, NULL},
+    {"map-by", 1, ROLE_MAPS, NULL},
+    {"rankmap hosts-group localhost order-nodes", 1, ROLE_MOVES, NULL},
+    {"nolocal skip-launch-node", 0, ROLE_MOVES, NULL},
+    {"env", 2, ROLE_SETS, NULL},
+    {"genv", 2, ROLE_SETS_ALL, NULL},
+    {"genvlist envlist", 1, ROLE_FILTERS, NULL},
+    {"genvnone envnone", 0, ROLE_FILTERS, NULL},
+    {"gtool gtoolfile", 1, ROLE_REPLACES_HOOK, NULL},
+    {"aps mps gdb", 0, ROLE_REPLACES_HOOK, NULL},
+    {"configfile", 1, ROLE_HOLDS_PROGRAMS, NULL},
+    {"outfile-pattern errfile-pattern outfile errfile", 1, ROLE_REDIRECTS, NULL},
+    {"wdir gwdir path gpath", 1, ROLE_LOCATES_PROGRAM, NULL},
     {"r rsh rmk bootstrap bootstrap-exec bootstrap-exec-args launcher launcher-exec iface demux "
-     "topolib membind nameserver usize order-nodes prepend-pattern gpus-per-proc s genvexcl "
-     "envexcl memory-alloc-kinds branch-count umask totalnum",
-     1, ROLE_OTHER},
-    {"v verbose l prepend-rank prepend-timestamp print-all-exitcodes print-rank-map genvall envall "
-     "enable-x disable-x disable-auto-cleanup disable-hostname-propagation ordered-output "
-     "silent-abort profile prot pmi-port hybrid-hosts check_mpi trace ilp64 noconf",
-     0, ROLE_OTHER},
+     "topolib membind nameserver usize prepend-pattern gpus-per-proc s genvexcl envexcl "
+     "memory-alloc-kinds branch-count umask gumask totalnum tune gdb-args pmi-connect hostos",
+     1, ROLE_OTHER, NULL},
+    {"v verbose d l prepend-rank prepend-timestamp print-all-exitcodes exitinfo print-rank-map "
+     "genvall envall enable-x disable-x disable-auto-cleanup disable-hostname-propagation "
+     "ordered-output silent-abort profile prot pmi-port hybrid-hosts check check_mpi trace ilp64 "
+     "noconf cleanup envuser genvuser",
+     0, ROLE_OTHER, NULL},
+    /* Intel MPI's fabrics, up to its release 2018. */
+    {"psm PSM psm2 PSM2 ib IB dapl DAPL rdma RDMA ofi OFI mx MX tcp TCP", 0, ROLE_OTHER, NULL},
     {0},
 };
 
-#define MVAPICH_BINDING                                                                            \
-    "MV2_CPU_MAPPING MV2_CPU_BINDING* MV2_ENABLE_AFFINITY MVP_CPU_MAPPING MVP_CPU_BINDING* "       \
-    "MVP_ENABLE_AFFINITY"
+#define MVAPICH_BINDING "MV2_CPU_MAPPING MV2_CPU_BINDING* MVP_CPU_MAPPING MVP_CPU_BINDING*"
+#define MVAPICH_SWITCHES "MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY"
+
+static bool read_mapping(struct cmdline *line, const char *value)
+{
+    return equal(value, "none") || cmdline_read_unit(value, &line->mapping);
+}
+
+static const struct syntax syntax = {
+    .options = options,
+    .binding = "HYDRA_BINDING I_MPI_PIN_DOMAIN I_MPI_PIN_PROC* I_MPI_PIN_ORDER "
+               "I_MPI_PIN_CELL " MVAPICH_BINDING,
+    .switches = "I_MPI_PIN " MVAPICH_SWITCHES,
+    .mapping = "HYDRA_MAPPING",
+    .moving = "I_MPI_HYDRA_HOST*",
+    .hook = "I_MPI_GTOOL",
+    .read_mapping = read_mapping,
+};
 
 void hydra_read_line(struct cmdline *line, char **command)
 {
-    static const struct syntax syntax = {
-        .options = options,
-        .binding = "I_MPI_PIN* " MVAPICH_BINDING,
-        .clashing = "I_MPI_HYDRA_HOST*",
-        .hook = "I_MPI_GTOOL",
-        .switches = "I_MPI_PIN MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY",
-    };
     if (equal(getenv("HYDRA_ENV"), "none") || equal(getenv("I_MPI_HYDRA_ENV"), "none"))
         line->blocks_preload = "HYDRA_ENV=none";
     cmdline_read(line, command, &syntax);
@@ -87,6 +101,7 @@ const struct mpi mpi_mpich = {
     .recognises = is_hydra,
     .read_line = hydra_read_line,
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE",
+    .per_host_option = "-ppn",
     .daemon_per_run = true,
     .export_plan = export_plan,
     .unbind = unbind,
@@ -99,6 +114,7 @@ const struct mpi mpi_mvapich = {
     .recognises = is_mvapichs_hydra,
     .read_line = hydra_read_line,
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE",
+    .per_host_option = "-ppn",
     .daemon_per_run = true,
     .export_plan = export_plan,
     .unbind = unbind,
@@ -111,33 +127,46 @@ static bool is_mpirun_rsh(const struct launcher_file *file)
     return equal(file->name, "mpirun_rsh");
 }
 
-/* mpirun_rsh [OPTIONS] -np N {HOST... | -hostfile FILE} [NAME=VALUE...] PROGRAM */
+/* Under PBS the hosts may be left out, and then the program comes at once. */
+static bool starts_with_hosts(const struct cmdline *line, const struct segment *segment)
+{
+    if (line->host_files.count > 0 || segment->ranks >= (size_t)(segment->end - segment->program))
+        return false;
+    for (size_t i = 0; i < segment->ranks; i++)
+        if (strpbrk(segment->program[i], "/=") || *segment->program[i] == '-' ||
+            cmdline_find_program(line, segment->program[i]))
+            return false;
+    return true;
+}
+
+/* mpirun_rsh [OPTIONS] -np N [HOST... | -hostfile FILE] [NAME=VALUE...] PROGRAM */
 static void read_rsh_line(struct cmdline *line, char **command)
 {
     static const struct launcher_option rsh_options[] = {
-        {"n np", 1, ROLE_RANKS},
-        {"ppn", 1, ROLE_RANKS_PER_HOST},
-        {"hostfile", 1, ROLE_HOST_FILE},
-        {"export export-all", 0, ROLE_FORWARDS},
-        {"config", 1, ROLE_HOLDS_PROGRAMS},
-        {"sg", 1, ROLE_OTHER},
-        {"rsh ssh v show legacy", 0, ROLE_OTHER},
+        {"h help v", 0, ROLE_ASKS, NULL},
+        {"n np", 1, ROLE_RANKS, NULL},
+        {"ppn", 1, ROLE_RANKS_PER_HOST, NULL},
+        {"hostfile", 1, ROLE_HOST_FILE, NULL},
+        {"export export-all", 0, ROLE_FORWARDS, NULL},
+        {"config", 1, ROLE_HOLDS_PROGRAMS, NULL},
+        {"sg", 1, ROLE_OTHER, NULL},
+        {"rsh ssh show legacy", 0, ROLE_OTHER, NULL},
         {0},
     };
-    static const struct syntax syntax = {rsh_options, MVAPICH_BINDING, "", "",
-                                         "MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY"};
+    static const struct syntax rsh_syntax = {
+        .options = rsh_options, .binding = MVAPICH_BINDING, .switches = MVAPICH_SWITCHES};
     line->blocks_preload = "mpirun_rsh without -export";
-    cmdline_read(line, command, &syntax);
+    cmdline_read(line, command, &rsh_syntax);
 
     struct segment *segment = &line->segments[0];
     char **word = segment->program;
     if (!word)
         return;
-    for (size_t i = 0; line->host_files.count == 0 && i < segment->ranks && word < segment->end;
-         i++)
-        words_add(&line->host_lists, *word++);
+    if (starts_with_hosts(line, segment))
+        for (size_t i = 0; i < segment->ranks; i++)
+            words_add(&line->host_lists, *word++);
     while (word < segment->end && strchr(*word, '='))
-        cmdline_add_setting(line, *word++, &syntax);
+        cmdline_add_setting(line, *word++, &rsh_syntax);
     segment->program = word < segment->end ? word : NULL;
 }
 
@@ -146,6 +175,7 @@ const struct mpi mpi_mvapich_rsh = {
     .recognises = is_mpirun_rsh,
     .read_line = read_rsh_line,
     .host_variables = "",
+    .per_host_option = "-ppn",
     .unbind = unbind,
     .forwards_preload = true,
 };

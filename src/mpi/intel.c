@@ -125,13 +125,17 @@ bool intel_selects_dapl(void)
                      : getenv("I_MPI_DAPL_PROVIDER") != NULL;
 }
 
-/* Under PBS it follows the node file and ignores -ppn, unless the line names hosts. */
+/* A machine file beats -ppn, and so does the job's node file unless the line names hosts. */
 static void read_current_line(struct cmdline *line, char **command)
 {
+    parse_number(getenv("I_MPI_PERHOST"), MAX_LOCAL_RANKS, &line->ranks_per_host);
     hydra_read_line(line, command);
     const char *respects = getenv("I_MPI_JOB_RESPECT_PROCESS_PLACEMENT");
-    if (getenv("PBS_NODEFILE") && line->host_lists.count + line->host_files.count == 0 &&
-        !(respects && is_among(respects, "0 no off disable")))
+    bool ignored = getenv("PBS_NODEFILE") && line->host_lists.count + line->host_files.count == 0 &&
+                   !(respects && is_among(respects, "0 no off disable"));
+    for (char **word = command; word != line->segments[0].program && *word; word++)
+        ignored |= is_among(*word, "-machine* --machine*");
+    if (ignored)
         line->ranks_per_host = 0;
 }
 
@@ -140,6 +144,7 @@ const struct mpi mpi_intel = {
     .recognises = is_current,
     .read_line = read_current_line,
     .host_variables = "I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_HOSTS_GROUP",
+    .per_host_option = "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0 and -ppn",
     .export_plan = export_current,
     .unbind = unbind_current,
     .hook = hook,
@@ -153,6 +158,7 @@ const struct mpi mpi_intel4 = {
     .recognises = is_old,
     .read_line = hydra_read_line,
     .host_variables = "I_MPI_HYDRA_HOST_FILE",
+    .per_host_option = "-perhost",
     .export_plan = export_old,
     .unbind = unbind_old,
     .forwards_preload = true,

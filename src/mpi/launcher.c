@@ -7,8 +7,8 @@
 
 /* The first row to recognise a launcher wins, and so does the first with the name given. */
 const struct mpi *const mpis[] = {
-    &mpi_intel,   &mpi_intel4,      &mpi_openmpi5, &mpi_openmpi4,
-    &mpi_mvapich, &mpi_mvapich_rsh, &mpi_mpich,    NULL,
+    &mpi_intel,       &mpi_intel4, &mpi_openmpi5, &mpi_openmpi4, &mpi_mvapich,
+    &mpi_mvapich_rsh, &mpi_mpich,  &mpi_pals,     &mpi_mpt,      NULL,
 };
 
 bool launcher_has_sibling(const struct launcher_file *file, const char *name)
@@ -32,7 +32,7 @@ static const struct mpi *named(const char *name)
     for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
         if (equal((*mpi)->name, name))
             return *mpi;
-    die("--mpi '%s': expected intel, intel4, openmpi, mpich or mvapich", name);
+    die("--mpi '%s': expected intel, intel4, openmpi, mpich, mvapich, pals or mpt", name);
 }
 
 static bool wraps_a_launcher(const struct launcher_file *file)
@@ -74,8 +74,8 @@ static void unbind_applications(struct changes *changes)
 void mpis_unbind(struct changes *changes)
 {
     for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
-        (*mpi)->unbind(changes);
-    changes_set(changes, "PALS_CPU_BIND", "none");
+        if (!(*mpi)->hook_needs)
+            (*mpi)->unbind(changes);
     unbind_applications(changes);
 }
 

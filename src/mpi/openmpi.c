@@ -1,9 +1,11 @@
 /* Open MPI: ORTE up to 4, PRRTE from 5. Each ignores the other's variables, so both are set. */
+#include <ctype.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/bounds.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "host/process.h"
@@ -12,54 +14,109 @@
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {
-    {"n np c", 1, ROLE_RANKS},
-    {"N npernode", 1, ROLE_RANKS_PER_HOST},
-    {"H host", 1, ROLE_HOSTS},
-    {"hostfile machinefile default-hostfile", 1, ROLE_HOST_FILE},
-    {"bind-to rankfile rf cpu-set cpu-list slot-list cpus-per-proc cpus-per-rank", 1, ROLE_BINDS},
-    {"bind-to-core bind-to-socket", 0, ROLE_BINDS},
-    {"map-by", 1, ROLE_MAPS},
-    {"rank-by npersocket ppr tune am hnp add-host add-hostfile", 1, ROLE_CLASHES},
-    {"nolocal pernode bynode byslot bycore bysocket loadbalance bind-to-none use-hwthread-cpus "
-     "nooversubscribe",
-     0, ROLE_CLASHES},
-    {"x", 1, ROLE_SETS},
-    {"mca gmca omca prtemca pmixmca gpmixmca", 2, ROLE_SETS_ALL},
-    {"app", 1, ROLE_HOLDS_PROGRAMS},
-    {"output-filename output xml-file xterm", 1, ROLE_REDIRECTS},
-    {"path wdir wd", 1, ROLE_LOCATES_PROGRAM},
-    {"prefix stdin timeout display launch-agent report-pid report-uri ompi-server personality "
-     "preload-files max-restarts tmpdir",
-     1, ROLE_OTHER},
-    {"oversubscribe allow-run-as-root report-bindings display-map display-allocation "
-     "display-devel-map display-topo tag-output timestamp-output merge-stderr-to-stdout noprefix "
-     "q quiet v verbose d debug-daemons leave-session-attached hetero-nodes enable-recovery "
-     "get-stack-traces report-state-on-timeout show-progress novm",
-     0, ROLE_OTHER},
+    {"h help V version", 0, ROLE_ASKS, NULL},
+    {"n np c", 1, ROLE_RANKS, NULL},
+    {"H host", 1, ROLE_HOSTS, NULL},
+    {"hostfile machinefile default-hostfile", 1, ROLE_HOST_FILE, NULL},
+    {"bind-to bindto rankfile rf cpu-set cpu-list slot-list cpus-per-proc cpus-per-rank cf "
+     "cartofile",
+     1, ROLE_BINDS, NULL},
+    {"bind-to-core bind-to-socket", 0, ROLE_BINDS, "core"},
+    {"bind-to-none", 0, ROLE_BINDS, "none"},
+    {"map-by mapby", 1, ROLE_MAPS, NULL},
+    {"rank-by rankby", 1, ROLE_MAPS, "rank-by:#"},
+    {"ppr", 1, ROLE_MAPS, "ppr:#"},
+    {"N npernode", 1, ROLE_MAPS, "ppr:#:node"},
+    {"npersocket", 1, ROLE_MAPS, "ppr:#:socket"},
+    {"pernode", 0, ROLE_MAPS, "ppr:1:node"},
+    {"bynode loadbalance", 0, ROLE_MAPS, "node"},
+    {"byslot nooversubscribe use-hwthread-cpus", 0, ROLE_MAPS, ""},
+    {"bycore", 0, ROLE_MAPS, "core"},
+    {"bysocket", 0, ROLE_MAPS, "socket"},
+    {"tune am hnp add-host add-hostfile max-vm-size", 1, ROLE_MOVES, NULL},
+    {"nolocal", 0, ROLE_MOVES, NULL},
+    {"x set-env", 1, ROLE_SETS, NULL},
+    {"mca gmca omca gomca prtemca pmixmca gpmixmca", 2, ROLE_SETS_ALL, NULL},
+    {"app", 1, ROLE_HOLDS_PROGRAMS, NULL},
+    {"output-filename output-directory output xml-file xterm", 1, ROLE_REDIRECTS, NULL},
+    {"path wdir wd", 1, ROLE_LOCATES_PROGRAM, NULL},
+    {"prefix stdin timeout display launch-agent report-pid report-uri report-events ompi-server "
+     "personality preload-files max-restarts tmpdir debugger runtime-options rtos pset keepalive "
+     "forward-signals gpu-support pmix-prefix app-pmix-prefix spawn-timeout unset-env singleton "
+     "stream-buffering initial-errhandler with-ft memory-alloc-kinds",
+     1, ROLE_OTHER, NULL},
+    {"append-env prepend-env", 2, ROLE_OTHER, NULL},
+    {"oversubscribe allow-run-as-root report-bindings display-* tag-output timestamp-output "
+     "merge-stderr-to-stdout noprefix no-app-prefix q quiet v verbose d debug debug-* tv "
+     "leave-session-attached hetero-nodes enable-* disable-recovery continuous get-stack-traces "
+     "report-state-on-timeout report-child-jobs-separately show-progress novm do-not-* "
+     "fwd-mpirun-port index-argv-by-rank output-proctable s preload-binary set-cwd-to-session-dir "
+     "set-sid use-regexp xml no-ready-msg stop-* system-server",
+     0, ROLE_OTHER, NULL},
     {0},
+};
+
+/* [ppr:COUNT:]UNIT[:QUALIFIER...], in any case. */
+static bool read_mapping(struct cmdline *line, const char *value)
+{
+    char *rest = format("%s", value);
+    for (char *next = rest; *next; next++)
+        *next = (char)tolower((unsigned char)*next);
+    const char *unit = strsep(&rest, ":");
+    if (equal(unit, "rank-by"))
+        return is_among(rest, "slot node core fill");
+    size_t each = 0;
+    if (equal(unit, "ppr")) {
+        if (!parse_number(strsep(&rest, ":"), MAX_LOCAL_RANKS, &each) || !rest)
+            return false;
+        unit = strsep(&rest, ":");
+    }
+
+    const struct words qualifiers = words_split(rest, ":,");
+    for (size_t i = 0; i < qualifiers.count; i++) {
+        if (equal(qualifiers.at[i], "nolocal"))
+            line->moves = line->maps;
+        else if (!is_among(qualifiers.at[i], "oversub* nooversub* hwtcpus corecpus inherit "
+                                             "noinherit display* donotlaunch"))
+            return false;
+    }
+    if (equal(unit, "node")) {
+        line->ranks_per_host = each;
+        line->round_robin = each == 0;
+    }
+    if (!*unit || is_among(unit, "node slot"))
+        return true;
+    line->mapping.ranks = each;
+    return cmdline_read_unit(unit, &line->mapping) && (each == 0 || !equal(unit, "core"));
+}
+
+static const struct syntax syntax = {
+    .options = options,
+    .binding = "hwloc_base_binding_policy hwloc_default_binding_policy hwloc_base_cpu_* "
+               "hwloc_default_cpu_list hwloc_base_slot_list hwloc_base_bind_to_* "
+               "rmaps_rank_file_path orte_rankfile rmaps_base_cpus_per_*",
+    .switches = "mpi_paffinity_alone",
+    .mapping = "rmaps_base_mapping_policy rmaps_default_mapping_policy",
+    .moving = "rmaps* orte_default_* prte_default_*",
+    .hook = "orte_fork_agent odls_base_exec_agent",
+    .read_mapping = read_mapping,
 };
 
 static void read_line(struct cmdline *line, char **command)
 {
-    static const struct syntax syntax = {
-        .options = options,
-        .binding = "hwloc_base_binding_policy hwloc_default_binding_policy hwloc_base_cpu_* "
-                   "hwloc_default_cpu_list hwloc_base_slot_list hwloc_base_bind_to_* "
-                   "rmaps_rank_file_path orte_rankfile rmaps_base_cpus_per_* mpi_paffinity_alone",
-        .clashing = "rmaps* hwloc* ras* orte_default_* prte_default_*",
-        .hook = "orte_fork_agent odls_base_exec_agent",
-        .switches = "mpi_paffinity_alone",
-    };
     cmdline_read(line, command, &syntax);
-    /* To Open MPI this is a mapping policy, and so no company for a rank file. */
-    if (line->ranks_per_host)
-        line->clashes = "-npernode";
 }
 
-/* Version 5 gives the first segment's -x to those that have none of their own. */
 static void read_prrte_line(struct cmdline *line, char **command)
 {
-    read_line(line, command);
+    /* In version 5, --display-topo takes a value. */
+    struct launcher_option *changed = arena_alloc(COUNT_OF(options) + 1, sizeof *changed);
+    changed[0] = (struct launcher_option){"display-topo dvm", 1, ROLE_OTHER, NULL};
+    memcpy(changed + 1, options, sizeof options);
+    struct syntax own = syntax;
+    own.options = changed;
+    cmdline_read(line, command, &own);
+    /* It gives the first segment's -x to those that have none of their own. */
     line->threads = line->segments[0].threads;
 }
 
@@ -247,6 +304,7 @@ const struct mpi mpi_openmpi4 = {
     .recognises = is_orte,
     .read_line = read_line,
     .host_variables = HOST_VARIABLES,
+    .per_host_option = "--npernode",
     .export_plan = export_rank_file,
     .plan_can_stop_job = true,
     .unbind = unbind,
@@ -259,6 +317,7 @@ const struct mpi mpi_openmpi5 = {
     .recognises = is_prrte,
     .read_line = read_prrte_line,
     .host_variables = HOST_VARIABLES,
+    .per_host_option = "--npernode",
     .unbind = unbind,
     .tolerate_binding = tolerate_binding,
     .hook = hook,

@@ -15,6 +15,23 @@ const struct rank_variables *rank_variables_in(struct words environment)
     return NULL;
 }
 
+/* Slurm lists every host's count, as in "4(x2),3". */
+static size_t slurm_local_count(struct words environment)
+{
+    const struct words counts =
+        words_split(environment_get(environment, "SLURM_STEP_TASKS_PER_NODE"), ",");
+    size_t host = 0;
+    parse_number(environment_get(environment, "SLURM_NODEID"), MAX_JOB_RANKS, &host);
+    for (size_t i = 0; i < counts.count; i++) {
+        const char *times = strchr(counts.at[i], 'x');
+        const size_t hosts = times ? strtoul(times + 1, NULL, 10) : 1;
+        if (host < hosts)
+            return strtoul(counts.at[i], NULL, 10) % (MAX_LOCAL_RANKS + 1);
+        host -= hosts;
+    }
+    return 0;
+}
+
 static struct rank read_numbers(struct words environment)
 {
     const struct rank_variables *names = rank_variables_in(environment);
@@ -26,6 +43,8 @@ static struct rank read_numbers(struct words environment)
     if (parse_number(environment_get(environment, names->local_rank), MAX_LOCAL_RANKS, &rank.local))
         parse_number(environment_get(environment, names->local_count), MAX_LOCAL_RANKS,
                      &rank.local_count);
+    if (starts_with(names->marker, "SLURM_"))
+        rank.local_count = slurm_local_count(environment);
     if (rank.local >= rank.local_count)
         rank.local_count = 0;
     /* On one host the global number is the better one: Open MPI's local ranks skip about. */
@@ -52,6 +71,15 @@ struct rank rank_identify(pid_t pid, struct words environment)
             return rank;
         rank.top = rank.daemon;
     }
+}
+
+bool rank_was_launched(const struct rank *rank)
+{
+    /* Slurm starts a batch script as it does a task. */
+    const bool is_batch_script =
+        rank->variables && rank->local_count == 0 && starts_with(rank->variables->marker, "SLURM_");
+    return rank->variables && !is_batch_script &&
+           is_among(process_name(rank->daemon.pid), LAUNCHER_NAMES " " DAEMON_NAMES);
 }
 
 struct words rank_settings(void)

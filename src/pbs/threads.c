@@ -6,6 +6,7 @@
 
 #include "base/bounds.h"
 #include "host/process.h"
+#include "mpi/cmdline.h"
 
 struct threads threads_parse(const char *value, const char *ncpus)
 {
@@ -53,12 +54,11 @@ void threads_set_binding(struct changes *changes, bool bind)
     const char *places = getenv("OMP_PLACES");
     const char *intels = getenv("KMP_AFFINITY");
     changes_unset(changes, "GOMP_CPU_AFFINITY*");
-    if (places && strchr(places, '{'))
+    if (places && thread_binding_names_cpus("OMP_PLACES", places))
         changes_set(changes, "OMP_PLACES", NULL);
-    if (intels && (bind || strcasestr(intels, "proclist")))
-        changes_set(changes, "KMP_AFFINITY", NULL);
-    else if (intels && strcasestr(intels, "norespect"))
-        changes_set(changes, "KMP_AFFINITY", respecting_mask(intels));
+    if (intels && (bind || thread_binding_names_cpus("KMP_AFFINITY", intels)))
+        changes_set(changes, "KMP_AFFINITY",
+                    bind || strcasestr(intels, "proclist") ? NULL : respecting_mask(intels));
     if (!bind)
         return;
     /* "close" keeps the threads on the first cores of a domain, which are the reserved ones. */

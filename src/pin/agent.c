@@ -1,11 +1,13 @@
 #include "pin/agent.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/bounds.h"
 #include "host/cgroup.h"
 #include "host/record.h"
+#include "host/wrapper.h"
 #include "mpi/launcher.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
@@ -50,7 +52,9 @@ static void count_neighbours(struct agent *agent)
         demand->ranks)
         return;
 
-    demand->ranks = settings->widths.count > 1 ? settings->widths.count : settings->ranks;
+    demand->ranks = settings->widths.count > 1    ? settings->widths.count
+                    : agent->handoff.launch.ranks ? agent->handoff.launch.ranks
+                                                  : settings->ranks;
     const size_t number = rank->local != UNKNOWN_RANK ? rank->local : rank->global;
     agent->number = number == UNKNOWN_RANK || !demand->ranks ? number : number % demand->ranks;
     if (demand->ranks)
@@ -137,14 +141,51 @@ static bool pin(struct agent *agent)
     return bound;
 }
 
-/* Open MPI 5 refuses PE= without a binding, so we may have asked for one; undo it here. */
-static void release(const struct agent *agent)
+/* PBS's count is for a whole chunk, which is too many for a rank that pbspin doesn't place. */
+static void lower_threads(struct agent *agent, struct host *host, hwloc_const_bitmap_t mask)
 {
-    if (agent->handoff.host && !agent->handoff.launch.planned_beside.cpus)
-        affinity_bind(affinity_of(agent->rank->daemon.pid));
+    const struct threads threads = agent->demand.threads;
+    if (!threads.from_pbs || !host_load(host, &(struct settings){0}))
+        return;
+    size_t count = threads.count;
+    if (count > set_size(mask))
+        count = machine_count_cores(host->machine, mask);
+    if (count * agent->demand.ranks > set_size(host->share.held))
+        count = machine_count_cores(host->machine, host->share.held) / agent->demand.ranks;
+    count = MAX(MIN(count, threads.count), 1);
+    changes_set(&agent->changes, THREADS_VARIABLE, format("%zu", count));
+    if (count < threads.count)
+        tell_lowered_threads(format("%zu", count));
 }
 
-struct changes agent_bind(const struct handoff *handoff, const struct rank *rank, size_t threads)
+/*
+ * A rank that isn't pinned still keeps to the job's CPUs. Unless `as_bound`, it gets all of them:
+ * the launcher may have bound it, by its plan or because Open MPI 5 refuses PE= without a binding.
+ */
+static void leave_unpinned(struct agent *agent, bool as_bound)
+{
+    struct host host = host_find(&agent->handoff, agent->rank);
+    hwloc_const_bitmap_t held = host.share.held;
+    hwloc_const_bitmap_t mask = affinity_of(0);
+    if (!held)
+        return;
+    if (!as_bound) {
+        mask = host.share.mask && !agent->handoff.settings.cpus ? host.share.mask : host.cpus;
+    } else if (host.share.cgroup && !hwloc_bitmap_intersects(mask, held)) {
+        tell_here(MESSAGE_IGNORED,
+                  "the launcher bound ranks outside the job's CPUs %s, so they get all of those; "
+                  "drop its binding options, or have it start them through the scheduler",
+                  set_format(held));
+        mask = held;
+    } else if (host.share.cgroup) {
+        mask = set_common(mask, held);
+    }
+    affinity_bind(mask);
+    lower_threads(agent, &host, mask);
+}
+
+struct changes agent_bind(const struct handoff *handoff, const struct rank *rank, size_t threads,
+                          char **command)
 {
     struct agent agent = {.handoff = *handoff, .rank = rank};
     const struct settings *settings = &handoff->settings;
@@ -165,12 +206,23 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
     agent.demand.rank_threads = handoff->launch.rank_threads;
     count_neighbours(&agent);
     agent.launch = launch_of(&agent);
-    const bool bound = handoff->launch.stance == STANCE_PIN && pin(&agent);
-    if (!bound && handoff->launch.stance != STANCE_ASIDE)
-        release(&agent);
+    agent.demand.mapping = handoff->launch.mapping;
+    agent.demand.spreading = handoff->launch.spreading;
+
+    const bool pins = handoff->launch.stance == STANCE_PIN;
+    const char *binder = pins ? command_binder(command, NULL) : NULL;
+    const bool bound = pins && !binder && pin(&agent);
+    if (!bound) {
+        const size_t said = messages_pending().count;
+        if (binder)
+            tell_here(MESSAGE_ASIDE, BINDS_ITSELF, binder);
+        leave_unpinned(&agent,
+                       handoff->launch.stance == STANCE_ASIDE || !(handoff->host || binder));
+        say_once(&agent, said, "unpinned");
+    }
 
     messages_flush(settings->voice, settings->strict);
-    if (settings->strict && !bound)
+    if (settings->strict && pins && !bound)
         exit(EXIT_PBSPIN);
     return agent.changes;
 }

@@ -67,7 +67,8 @@ static const char *preload_obstacle(const struct launch *launch, const char *lib
     if (!library)
         return PRELOAD_LIBRARY " is missing from pbspin's installation";
     for (size_t i = 0; i < line->segment_count; i++) {
-        const char *program = cmdline_program(line, &line->segments[i]);
+        char **word = line->segments[i].program;
+        const char *program = word ? cmdline_find_program(line, *word) : NULL;
         const char *sort = program ? program_preload_obstacle(program) : NULL;
         if (sort)
             return format("%s is a %s program, which no hook reaches", program, sort);
@@ -114,6 +115,8 @@ static void add_hooks(struct launch *launch, const struct installation *installa
     for (size_t i = 0; (mpi = possible_mpi(launch, i)); i++)
         hooked |= mpi->hook && mpi->hook(changes, agent, launcher->file);
 
+    if (launcher->mpi && launch->route == ROUTE_AGENT)
+        changes_add_settings(changes, launcher->mpi->hook_needs);
     changes_set(changes, AGENT_VARIABLE, agent);
     if (awaits_launcher(launch) && launch->route != ROUTE_VARIABLES)
         changes_set(changes, PREFIX_VARIABLE,

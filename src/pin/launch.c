@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
+#include "host/wrapper.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
 #include "pin/stand_in.h"
@@ -69,13 +70,22 @@ static size_t ranks_that_fill(const struct launch *launch)
     return MAX(machine_count_cores(launch->host.machine, launch->host.cpus) / MAX(width, 1), 1);
 }
 
+static size_t mapped_units(struct launch *launch)
+{
+    const struct mapping mapping = launch->launcher.line.mapping;
+    return mapping.ranks && host_load(&launch->host, &launch->handoff.settings)
+               ? plan_count_units(launch->host.machine, launch->host.share.held, mapping)
+               : 1;
+}
+
 static void find_demand(struct launch *launch)
 {
     struct handoff *handoff = &launch->handoff;
     const struct settings *settings = &handoff->settings;
     const struct threads threads = handoff->job.threads;
     struct layout *layout = &launch->layout;
-    *layout = layout_of(&launch->launcher, threads.from_pbs ? 0 : threads.count);
+    *layout =
+        layout_of(&launch->launcher, threads.from_pbs ? 0 : threads.count, mapped_units(launch));
 
     /* A count on the launcher's line is the last word, and the user's own even if it equals NCPUS.
      */
@@ -96,26 +106,54 @@ static void find_demand(struct launch *launch)
     if (widths && layout->ranks != widths)
         die("-c lists %zu widths, but this host has %s", widths, plural(layout->ranks, "rank"));
 
+    launch->guessed = !(layout->counted || layout->known || widths) || layout->ranks == 0;
+    /* A mapping that is hidden in a script loses, like a binding. */
+    const struct mapping mapping = typed ? launch->launcher.line.mapping : (struct mapping){0};
     launch->demand = (struct demand){.ranks = layout->ranks,
                                      .threads = handoff->job.threads,
-                                     .rank_threads = layout->rank_threads};
-    if (launch->launcher.file && launch->order.purpose != FOR_SHELL) {
-        handoff->launch.id = (size_t)getpid();
-        handoff->launch.rank_threads = layout->rank_threads;
-        handoff->launch.host_ranks = layout->host_ranks;
-    }
+                                     .rank_threads = layout->rank_threads,
+                                     .mapping = mapping,
+                                     .spreading = layout->spreading};
+    if (launch->launcher.file && launch->order.purpose != FOR_SHELL)
+        handoff->launch = (struct launch_facts){
+            .id = (size_t)getpid(),
+            .ranks = layout->known ? MIN(layout->most, MAX_LOCAL_RANKS) : 0,
+            .mapping = mapping,
+            .spreading = layout->spreading,
+            .rank_threads = layout->rank_threads,
+            .host_ranks = layout->host_ranks,
+        };
+}
+
+static const char *ranks_own_binder(const struct cmdline *line)
+{
+    const char *binder = NULL;
+    for (size_t i = 0; i < line->segment_count && !binder; i++)
+        if (line->segments[i].program)
+            binder = command_binder(line->segments[i].program, line->segments[i].end);
+    return binder;
 }
 
 static enum stance choose_stance(struct launch *launch)
 {
-    const char *users_binding = launch->launcher.line.binds;
-    if (users_binding && !launch->order.file) {
-        tell(MESSAGE_ASIDE,
-             "standing aside, as '%s' binds the ranks; drop it to let pbspin place them",
-             users_binding);
+    const struct cmdline *line = &launch->launcher.line;
+    const char *word = line->binds ? line->binds : launch->order.insists ? NULL : line->unbinds;
+    const char *binder = ranks_own_binder(line);
+    if (word && !launch->order.file) {
+        tell(MESSAGE_ASIDE, "standing aside, as '%s' %s; drop it to let pbspin place them", word,
+             line->binds ? "places the ranks" : "leaves the ranks unbound");
         return STANCE_ASIDE;
     }
-    return host_may_be_pinned(&launch->host, &launch->handoff) ? STANCE_PIN : STANCE_RELEASE;
+    if (binder) {
+        tell(MESSAGE_ASIDE, BINDS_ITSELF, binder);
+        return STANCE_RELEASE;
+    }
+    if (!host_may_be_pinned(&launch->host, &launch->handoff))
+        return STANCE_RELEASE;
+    word = line->binds ? line->binds : line->mapping.unit ? line->maps : line->unbinds;
+    if (word && launch->order.file)
+        tell(MESSAGE_REPLACED, "overriding '%s' on the launcher's line; PBSPIN=off keeps it", word);
+    return STANCE_PIN;
 }
 
 /* Why the MPI can't be given the plan, as far as can be told without making it; or NULL. */
@@ -133,8 +171,9 @@ static const char *fixed_sets_obstacle(const struct launch *launch)
                              : "the launch may leave this host";
     if (!launch->layout.counted)
         return "the rank count is unknown; give it with -n";
-    if (line->clashes || line->binds)
-        return format("'%s' clashes with them", line->clashes ? line->clashes : line->binds);
+    const char *clash = line->binds ? line->binds : line->unbinds ? line->unbinds : line->maps;
+    if (clash)
+        return format("'%s' clashes with them", clash);
     if (settings->memory != MEMORY_DEFAULT || settings->gpus)
         return "they hold nothing but CPUs";
     for (size_t i = 0; i < line->segment_count; i++)
@@ -153,8 +192,11 @@ static enum route choose_route(struct launch *launch)
 
     /* The agent route needs no topology here, and discovery is most of pbspin's time. */
     if (!obstacle || purpose == FOR_DRY_RUN) {
+        const size_t said = messages_pending().count;
         launch->placement = host_plan(&launch->host, handoff, NULL, &launch->demand,
                                       purpose == FOR_EXEC ? CLAIM_NOW : CLAIM_NOTHING);
+        if (launch->guessed)
+            messages_keep(said);
         if (launch->placement.plan.ranks == 0)
             return ROUTE_NONE;
         if (!obstacle && purpose != FOR_SHELL)
@@ -184,6 +226,8 @@ struct launch launch_prepare(struct order order, const struct handoff *handoff)
         return launch;
 
     launch.launcher = launcher_identify(order.command, order.file, order.mpi);
+    if (launch.launcher.line.asks && order.purpose == FOR_EXEC)
+        return launch;
     describe_job(&launch);
     find_host(&launch);
     if (order.off)
@@ -199,6 +243,10 @@ struct launch launch_prepare(struct order order, const struct handoff *handoff)
         changes_set(&launch.changes, THREADS_VARIABLE, format("%zu", order.threads));
     if (launch.route != ROUTE_NONE)
         threads_set_binding(&launch.changes, handoff->settings.bind_threads);
+    /* Intel MPI won't bind a rank outside the launcher's own mask. */
+    if (launch.route == ROUTE_VARIABLES && order.purpose == FOR_EXEC &&
+        !hwloc_bitmap_isincluded(launch.placement.reserved.cpus, affinity_of(0)))
+        affinity_bind(launch.host.share.held);
     launch_export_hooks(&launch);
     return launch;
 }

@@ -29,7 +29,7 @@ static struct hosts hosts_of_launch(const struct launcher *launcher)
     /* A segment without hosts of its own may go to any of the job's. */
     hosts.others |= line->segment_count > 1 && job_hosts().others;
     hosts.others |= (names_hosts || hosts.count) && !hosts.spelling;
-    hosts.others |= variable_among(other_schedulers) ||
+    hosts.others |= line->moves || variable_among(other_schedulers) ||
                     (launcher->mpi && variable_among(launcher->mpi->host_variables));
     return hosts;
 }
@@ -66,7 +66,7 @@ static const char *ranks_of_returning_hosts(const struct cmdline *line, struct h
     size_t round = 0;
     for (size_t i = 0; i < hosts.count; i++)
         round += line->ranks_per_host ? line->ranks_per_host : hosts.runs[i].slots;
-    if (merged.count == hosts.count || round == 0 || line->unknown || line->clashes)
+    if (merged.count == hosts.count || round == 0 || line->unknown || line->moves)
         return NULL;
 
     const size_t total = cmdline_ranks(line) ? cmdline_ranks(line) : round;
@@ -111,19 +111,84 @@ bool layout_find_rank(const char *host_ranks, size_t global, size_t *local, size
     return false;
 }
 
-struct layout layout_of(const struct launcher *launcher, size_t threads)
+/* Fills the runs in their order, again and again. Returns the ranks on each host. */
+static size_t *fill_hosts(struct hosts runs, const size_t *places, size_t per_host, size_t *total)
+{
+    size_t round = 0;
+    for (size_t i = 0; i < runs.count; i++)
+        round += per_host ? per_host : runs.runs[i].slots;
+    *total = *total ? *total : round;
+    size_t *ranks = arena_alloc(runs.count, sizeof *ranks);
+    for (size_t i = 0, left = round ? *total % round : 0; round && i < runs.count; i++) {
+        const size_t slots = per_host ? per_host : runs.runs[i].slots;
+        ranks[places ? places[i] : i] += *total / round * slots + MIN(left, slots);
+        left -= MIN(left, slots);
+    }
+    return ranks;
+}
+
+/* Adds what the launcher does with `total` ranks, or with 0 one for each slot, to the layout. */
+static void count_ranks(struct layout *layout, const struct launcher *launcher, struct hosts hosts,
+                        size_t total, size_t units)
 {
     const struct cmdline *line = &launcher->line;
-    const struct hosts hosts = hosts_of_launch(launcher);
+    size_t *places = arena_alloc(hosts.count, sizeof *places);
+    const struct hosts merged = hosts_merge(hosts, places);
+    const size_t per_host = line->mapping.ranks          ? line->mapping.ranks * units
+                            : line->round_robin && total ? 1
+                                                         : line->ranks_per_host;
+    const size_t *ranks = launcher->file && launcher->mpi->daemon_per_run
+                              ? fill_hosts(hosts, places, per_host, &total)
+                              : fill_hosts(merged, NULL, per_host, &total);
+    size_t busy_hosts = 0;
+    for (size_t i = 0; i < merged.count; i++) {
+        layout->ranks += merged.runs[i].here ? ranks[i] : 0;
+        layout->most = MAX(layout->most, ranks[i]);
+        busy_hosts += ranks[i] > 0;
+    }
+    if (launcher->file && busy_hosts < merged.count && layout->most > 1)
+        layout->spreading = format("%s of the job's %zu stand%s idle; spread the ranks with %s %zu",
+                                   plural(merged.count - busy_hosts, "host"), merged.count,
+                                   merged.count - busy_hosts == 1 ? "s" : "",
+                                   launcher->mpi->per_host_option, howmany(total, merged.count));
+}
+
+static bool each_segment_has_hosts(const struct cmdline *line)
+{
+    for (size_t i = 0; i < line->segment_count; i++)
+        if (!line->segments[i].hosts)
+            return false;
+    return line->segment_count > 1;
+}
+
+struct layout layout_of(const struct launcher *launcher, size_t threads, size_t units)
+{
+    const struct cmdline *line = &launcher->line;
+    struct hosts hosts = hosts_of_launch(launcher);
     const size_t total = cmdline_ranks(line);
-    const size_t guess = line->ranks_per_host ? line->ranks_per_host : hosts.slots_here;
+    const bool sized = total || line->ranks_per_host || line->mapping.ranks;
     struct layout layout = {
-        .ranks = total && (!hosts.others || total < guess || !guess) ? total : guess,
         .counted = total && !hosts.others,
         .here_alone = !hosts.others && !hosts.respelled && !line->unknown,
-        .may_leave = hosts.others,
         .host = hosts.spelling ? hosts.spelling : host_name(),
     };
+    layout.known = launcher->file && !line->unknown && !line->moves &&
+                   (hosts.count ? hosts.spelling != NULL : sized && !hosts.others);
+    if (hosts.count == 0 && sized)
+        hosts_add_list(&hosts, layout.host, layout.host);
+
+    if (each_segment_has_hosts(line)) {
+        for (size_t i = 0; i < line->segment_count; i++) {
+            struct hosts own = {0};
+            hosts_add_list(&own, line->segments[i].hosts, layout.host);
+            count_ranks(&layout, launcher, own, line->segments[i].ranks, units);
+        }
+        layout.most = MAX(layout.most, layout.ranks);
+    } else {
+        count_ranks(&layout, launcher, hosts, total, units);
+    }
+    if (layout.counted)
+        layout.ranks = layout.most = total;
     if (launcher->file && launcher->mpi->daemon_per_run)
         layout.host_ranks = ranks_of_returning_hosts(line, hosts);
     take_threads(&layout, line, threads);

@@ -48,7 +48,8 @@ static struct request request_for(const struct settings *settings, const struct 
                                   size_t cores)
 {
     const struct threads threads = demand->threads;
-    struct request request = {.ranks = demand->ranks, .threads = threads.count};
+    struct request request = {
+        .ranks = demand->ranks, .threads = threads.count, .mapping = demand->mapping};
     if (demand->rank_threads.count ||
         (threads.from_pbs && (demand->alone || demand->ranks * threads.count > cores)))
         request.threads = 0;
@@ -97,6 +98,14 @@ void tell_too_many_threads(size_t rank, size_t threads, size_t cpus)
               rank, threads, plural(cpus, "CPU"));
 }
 
+void tell_lowered_threads(const char *count)
+{
+    tell_here(MESSAGE_THREADS,
+              "lowered OMP_NUM_THREADS from PBS's default, the whole chunk, to %s; -t chooses "
+              "another count",
+              count);
+}
+
 static void assign_threads(struct placement *placement, const struct demand *demand)
 {
     const struct threads threads = demand->threads;
@@ -119,10 +128,7 @@ static void assign_threads(struct placement *placement, const struct demand *dem
         }
     }
     if (lowered)
-        tell_here(MESSAGE_THREADS,
-                  "lowered OMP_NUM_THREADS from PBS's default, the whole chunk, to %s; -t chooses "
-                  "another count",
-                  evenly ? format("%zu", lowered) : "each rank's cores");
+        tell_lowered_threads(evenly ? format("%zu", lowered) : "each rank's cores");
 }
 
 static void assign_domains(struct placement *placement, const struct host *host, struct gpus gpus)
@@ -158,27 +164,49 @@ static void assign_domains(struct placement *placement, const struct host *host,
     }
 }
 
-static void tell_crowding(const struct plan *plan, size_t needed, size_t cores,
-                          hwloc_const_bitmap_t cpus)
+static void tell_crowding(const struct plan *plan, const struct demand *demand, size_t needed,
+                          size_t cores, hwloc_const_bitmap_t cpus)
 {
-    const char *remedy = "run fewer ranks or threads, or ask for more cores";
-    if (plan->crowding == CROWDING_SHARED_CPUS)
+    const char *remedy =
+        demand->spreading ? demand->spreading : "run fewer ranks or threads, or ask for more cores";
+    if (plan->crowding == CROWDING_NONE)
+        return;
+    if (needed <= cores)
+        tell_here(MESSAGE_CROWDED, "cores are shared, as the line's mapping gives some part of the "
+                                   "host more than it has cores for; drop the mapping");
+    else if (plan->crowding == CROWDING_SHARED_CPUS)
         tell_here(MESSAGE_CROWDED, "CPUs are shared, as %zu ranks have only %s; %s", plan->ranks,
                   plural(set_size(cpus), "CPU"), remedy);
-    else if (plan->crowding == CROWDING_SHARED_CORES)
+    else
         tell_here(MESSAGE_CROWDED,
                   "cores are shared, as the launch needs %zu and has only %s (%s); %s", needed,
                   plural(cores, "core"), plural(set_size(cpus), "CPU"), remedy);
+}
+
+/* A mask that the launch doesn't fit in is an accident, as when a driver has loaded OpenMP. */
+static hwloc_const_bitmap_t within_mask(const struct host *host, const struct settings *settings,
+                                        const struct demand *demand)
+{
+    if (!host->share.mask || settings->cpus)
+        return host->cpus;
+    hwloc_const_bitmap_t masked = set_common(host->cpus, host->share.mask);
+    const size_t cores = machine_count_cores(host->machine, masked);
+    const struct request request = request_for(settings, demand, cores);
+    if (request_cores(&request) <= cores)
+        return masked;
+    tell_here(
+        MESSAGE_REPLACED,
+        "the inherited affinity mask %s is too small for the launch, so it uses the job's CPUs "
+        "%s; --cpus chooses others",
+        set_format(host->share.mask), set_format(host->cpus));
+    return host->cpus;
 }
 
 struct placement placement_make(const struct host *host, const struct settings *settings,
                                 const struct demand *demand, struct reserved taken)
 {
     const struct machine *machine = host->machine;
-    hwloc_const_bitmap_t share = host->cpus;
-    if (host->share.mask && hwloc_bitmap_intersects(share, host->share.mask))
-        share = set_common(share, host->share.mask);
-
+    hwloc_const_bitmap_t share = within_mask(host, settings, demand);
     struct placement placement = {.taken = taken, .apart = true};
     hwloc_const_bitmap_t cpus = free_cores(machine, share, taken.cpus);
     size_t cores = machine_count_cores(machine, cpus);
@@ -205,7 +233,7 @@ struct placement placement_make(const struct host *host, const struct settings *
     const struct gpus gpus = least_busy(host->gpus, taken, request.ranks);
     request.gpus = gpus_by_numa(gpus, machine, cpus);
     placement.plan = plan_make(machine, cpus, &request);
-    tell_crowding(&placement.plan, request_cores(&request), cores, cpus);
+    tell_crowding(&placement.plan, demand, request_cores(&request), cores, cpus);
     assign_domains(&placement, host, gpus);
     assign_threads(&placement, demand);
     return placement;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "plan/pool.h"
 
 static size_t need_of(const struct request *request, size_t rank)
@@ -97,8 +98,8 @@ static void plan_crowded(const struct pool *pool, const size_t *needs, struct pl
     }
 }
 
-struct plan plan_make(const struct machine *machine, hwloc_const_bitmap_t share,
-                      const struct request *request)
+static struct plan plan_by_rules(const struct machine *machine, hwloc_const_bitmap_t share,
+                                 const struct request *request)
 {
     struct plan plan = {.domains = arena_alloc(request->ranks, sizeof *plan.domains),
                         .ranks = request->ranks};
@@ -120,4 +121,73 @@ struct plan plan_make(const struct machine *machine, hwloc_const_bitmap_t share,
     else
         plan_crowded(&pool, needs, &plan);
     return plan;
+}
+
+static size_t unit_of(const struct core *core, struct mapping mapping)
+{
+    return core->inside[mapping.unit == UNIT_PACKAGE ? BORDER_PACKAGE
+                        : mapping.unit == UNIT_NUMA  ? BORDER_NUMA
+                                                     : BORDER_L3];
+}
+
+size_t plan_count_units(const struct machine *machine, hwloc_const_bitmap_t share,
+                        struct mapping mapping)
+{
+    hwloc_bitmap_t units = set_new();
+    for (size_t i = 0; i < machine->core_count; i++)
+        if (hwloc_bitmap_intersects(machine->cores[i].cpus, share))
+            hwloc_bitmap_set(units, (unsigned)unit_of(&machine->cores[i], mapping));
+    return set_size(units);
+}
+
+/* The mapping says which ranks go to each unit, and the rules place them inside it. */
+static struct plan plan_by_units(const struct pool *pool, const struct request *request)
+{
+    hwloc_bitmap_t *units = arena_alloc(pool->count, sizeof(hwloc_bitmap_t));
+    size_t count = 0;
+    for (size_t i = 0; i < pool->count; i++) {
+        if (i == 0 || unit_of(&pool->cores[i], request->mapping) !=
+                          unit_of(&pool->cores[i - 1], request->mapping))
+            units[count++] = set_new();
+        hwloc_bitmap_or(units[count - 1], units[count - 1], pool->cores[i].cpus);
+    }
+
+    struct plan plan = {arena_alloc(request->ranks, sizeof *plan.domains), request->ranks,
+                        CROWDING_NONE};
+    const size_t step = MAX(request->mapping.ranks, 1);
+    for (size_t unit = 0; unit < count && unit * step < request->ranks; unit++) {
+        struct numbers ranks = {0};
+        struct numbers needs = {0};
+        for (size_t first = unit * step; first < request->ranks; first += count * step) {
+            for (size_t rank = first; rank < MIN(first + step, request->ranks); rank++) {
+                numbers_add(&ranks, rank);
+                numbers_add(&needs, need_of(request, rank));
+            }
+        }
+        const struct request part = {.ranks = ranks.count,
+                                     .threads = request->threads,
+                                     .widths = request->widths ? needs.at : NULL};
+        const struct plan own =
+            plan_by_rules(pool->machine, set_common(units[unit], pool->share), &part);
+        for (size_t i = 0; i < ranks.count; i++)
+            plan.domains[ranks.at[i]] = own.domains[i];
+        plan.crowding = MAX(plan.crowding, own.crowding);
+    }
+    return plan;
+}
+
+struct plan plan_make(const struct machine *machine, hwloc_const_bitmap_t share,
+                      const struct request *request)
+{
+    if (request->mapping.unit == UNIT_HOST)
+        return plan_by_rules(machine, share, request);
+    const struct pool pool = gather(machine, share, true);
+    if (request->mapping.unit != UNIT_CORE)
+        return plan_by_units(&pool, request);
+
+    /* Mapping by core packs the ranks from the first core on. */
+    hwloc_bitmap_t first = set_new();
+    for (size_t i = 0, needed = request_cores(request); i < MIN(pool.count, needed); i++)
+        hwloc_bitmap_or(first, first, pool.cores[i].cpus);
+    return plan_by_rules(machine, set_common(first, share), request);
 }

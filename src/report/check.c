@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/message.h"
 #include "host/program.h"
+#include "host/wrapper.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
 #include "report/probe.h"
@@ -30,7 +31,7 @@ static char **program_word(const struct launch *launch, const struct segment *se
                     : 1;
     if (!word || word >= segment->end)
         die("--check finds no program on the launcher's line");
-    if (program_is_wrapper(*word))
+    if (wrapper_named(*word))
         die("--check cannot tell which word is the program behind '%s'; leave that out", *word);
     return word;
 }
@@ -78,7 +79,7 @@ static struct words rehearsed_command(const struct launch *launch, bool with_age
             if (!redirects(line, *word))
                 words_add(&command, *word);
         const bool elsewhere = line->directories.count && program == line->segments[i].program;
-        const char *found = elsewhere ? cmdline_program(line, &line->segments[i]) : NULL;
+        const char *found = elsewhere ? cmdline_find_program(line, *program) : NULL;
         found = found ? file_real_path(found) : NULL;
         add_probe(&command, launch, found ? found : *program, with_agent);
         word = line->segments[i].end;

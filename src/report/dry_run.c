@@ -43,6 +43,9 @@ static void add_summary(struct text *page, const struct launch *launch)
          *taken_cpus(launch) ? format("%s, by your other launches", taken_cpus(launch)) : NULL},
         {"MPI    ", mpi ? mpi->name : "any"},
         {"Route  ", format("%s: %s", route_name(launch->route), meanings[launch->route])},
+        {"Ranks  ", launch->guessed && launch->placement.ranks
+                        ? format("%zu is a guess; -n gives the count", launch->demand.ranks)
+                        : NULL},
         {"Memory ", memory ? format("%s, on each rank's NUMA nodes", memory) : NULL},
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++)
@@ -182,10 +185,11 @@ void dry_run_print_json(const struct launch *launch, struct messages messages)
     for (char **word = launch->order.command; *word; word++)
         words_add(&command, *word);
     const struct mpi *mpi = launch->launcher.mpi;
-    const char *host = JSON_OBJECT("name", json_string(host_name()),                   //
-                                   "cpus", json_string(set_format(launch->host.cpus)), //
-                                   "source", json_string(launch->host.share.source),   //
-                                   "taken", json_string(taken_cpus(launch)),           //
+    const char *host = JSON_OBJECT("name", json_string(host_name()),                    //
+                                   "cpus", json_string(set_format(launch->host.cpus)),  //
+                                   "source", json_string(launch->host.share.source),    //
+                                   "taken", json_string(taken_cpus(launch)),            //
+                                   "ranks_guessed", launch->guessed ? "true" : "false", //
                                    "ranks", ranks_as_json(&launch->placement));
     json_print(JSON_OBJECT("mpi", json_string(mpi ? mpi->name : NULL),      //
                            "route", json_string(route_name(launch->route)), //

@@ -34,6 +34,7 @@ $ pbspin launch hydra 2 sh -c 'pbspin --rank where; pbspin --rank where' | sort 
 $ launch hydra 2 sh -c 'pbspin --rank where; true' | sort | xargs
 0 A 1 B
 $ pbspin launch hydra 1 sh -c "taskset -c $B sh -c where"
+pbspin: HOST: standing aside, as the ranks bind themselves with taskset; drop that to let pbspin place them
 0 B
 $ pbspin launch hydra 1 pbspin --rank -c 1 where
 0 A

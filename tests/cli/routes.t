@@ -71,13 +71,14 @@ mpich agent 0-7 8-15
 # A binding on the launcher's line wins, and an inherited one loses
 $ fake_mpis
 $ ask '[.route, .env.OMPI_MCA_hwloc_base_binding_policy]' ompi4/mpirun --bind-to core -n 2 app
-pbspin: standing aside, as '--bind-to core' binds the ranks; drop it to let pbspin place them
+pbspin: standing aside, as '--bind-to core' places the ranks; drop it to let pbspin place them
 ["none",null]
 $ status_of pbspin --strict ompi4/mpirun --map-by slot:PE=2 -n 2 app
-pbspin: --strict: standing aside, as '--map-by slot:PE=2' binds the ranks; drop it to let pbspin place them
+pbspin: --strict: standing aside, as '--map-by slot:PE=2' places the ranks; drop it to let pbspin place them
 status 125
 $ plan ompi4/mpirun --bind-to none -n 2 app
-openmpi agent 0-7 8-15
+pbspin: standing aside, as '--bind-to none' leaves the ranks unbound; drop it to let pbspin place them
+openmpi none
 $ I_MPI_PIN=off I_MPI_PIN_PROCS=0,1 pbspin --dry-run --topology "$BOX" intel/mpirun -n 2 app | grep replaces | sort
   unset I_MPI_PIN  (replaces off)
   unset I_MPI_PIN_PROCS  (replaces 0,1)
@@ -158,6 +159,7 @@ $ pbspin mpirun.openmpi --map-by node -n 2 a.out | sort
 0 A
 1 B
 $ mkdir far; mv a.out far; pbspin sh -c 'mpirun.openmpi --path far --bind-to core -n 1 a.out'
+pbspin: overriding '--bind-to core' on the launcher's line; PBSPIN=off keeps it
 0 AB
 
 # Debian's MPICH pins by either route

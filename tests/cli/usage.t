@@ -24,7 +24,7 @@ $ status_of pbspin --mem local mpirun
 pbspin: --mem 'local': expected bind or interleave
 status 125
 $ status_of pbspin --mpi lam mpirun
-pbspin: --mpi 'lam': expected intel, intel4, openmpi, mpich or mvapich
+pbspin: --mpi 'lam': expected intel, intel4, openmpi, mpich, mvapich, pals or mpt
 status 125
 $ status_of pbspin --env=fish
 pbspin: --env 'fish': expected sh or csh

@@ -1,0 +1,39 @@
+/* Commands such as env and numactl, which take the real program as an argument. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum wrapper_kind {
+    WRAPPER_SETS,     /* changes where or how the program runs */
+    WRAPPER_WATCHES,  /* times or traces it */
+    WRAPPER_CONTAINS, /* runs it in a container */
+    WRAPPER_ATTACHES, /* moves it into the job's cpuset, which resets its mask */
+};
+
+/* Lists are as is_among() takes them. */
+struct wrapper {
+    const char *names;
+    enum wrapper_kind kind;
+    const char *valued;  /* its options that take the next word */
+    size_t operands;     /* its own, before the program */
+    const char *binding; /* its options that choose CPUs; "*" if it always does */
+};
+
+/* NULL if the command is no wrapper. */
+const struct wrapper *wrapper_named(const char *command);
+
+/* The word behind one wrapper's own, given the word that names it; `end` if there is none. */
+char **wrapper_skip(char **word, char **end);
+
+/* The word behind all the wrappers at the start of a command. `end` may be NULL. */
+char **wrapped_program(char **word, char **end);
+
+/* Whether a program is a shell, a script or another of those that usually run further programs. */
+bool is_driver(const char *command);
+
+/* The tool with which a command chooses CPUs, on its line or in its shell script; or NULL. */
+const char *command_binder(char **word, char **end);
+
+/* The same for a tool that resets the mask. */
+const char *command_attacher(char **word, char **end);

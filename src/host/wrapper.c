@@ -1,0 +1,162 @@
+#include "host/wrapper.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "host/program.h"
+
+#define SHELLS "sh bash dash ksh zsh csh tcsh"
+
+static const struct wrapper wrappers[] = {
+    {"env", WRAPPER_SETS, "-u --unset -C --chdir", 0, ""},
+    {"nice", WRAPPER_SETS, "-n --adjustment", 0, ""},
+    {"stdbuf", WRAPPER_SETS, "-i -o -e", 0, ""},
+    {"numactl", WRAPPER_SETS,
+     "-m --membind -i --interleave -p --preferred -P --preferred-many -C --physcpubind -N "
+     "--cpunodebind -c --cpubind",
+     0, "-C* -N* -c* --physcpubind* --cpunodebind* --cpubind*"},
+    {"taskset hwloc-bind", WRAPPER_SETS, "", 1, "*"},
+    {"omplace", WRAPPER_SETS, "-b -c -nt -s -tm", 0, "*"},
+    {"dplace", WRAPPER_SETS, "-c -s -n -x -p -o -v", 0, "*"},
+    {"likwid-pin", WRAPPER_SETS, "-c -C -s", 0, "*"},
+    {"pbs_attach", WRAPPER_ATTACHES, "-j -m -h", 0, ""},
+    {"time", WRAPPER_WATCHES, "-f --format -o --output", 0, ""},
+    {"timeout", WRAPPER_WATCHES, "-k --kill-after -s --signal", 1, ""},
+    {"nohup valgrind", WRAPPER_WATCHES, "", 0, ""},
+    /* The operands are "exec" or "run", and the image. */
+    {"apptainer singularity", WRAPPER_CONTAINS,
+     "-B --bind -H --home -W --workdir -o --overlay -S --scratch --env --env-file --pwd --cwd "
+     "--app "
+     "--mount --no-mount --network --hostname --security --fusemount",
+     2, ""},
+};
+
+const struct wrapper *wrapper_named(const char *command)
+{
+    for (size_t i = 0; i < COUNT_OF(wrappers); i++)
+        if (is_among(base_name(command), wrappers[i].names))
+            return &wrappers[i];
+    return NULL;
+}
+
+char **wrapper_skip(char **word, char **end)
+{
+    const struct wrapper *wrapper = wrapper_named(*word);
+    const bool sets_variables = equal(base_name(*word), "env");
+    size_t operands = wrapper->operands;
+    for (word++; word != end && *word; word++) {
+        if (**word == '-')
+            word += is_among(*word, wrapper->valued) && word + 1 != end && word[1];
+        else if (!(sets_variables && strchr(*word, '=')) && operands-- == 0)
+            break;
+    }
+    return word;
+}
+
+char **wrapped_program(char **word, char **end)
+{
+    while (word != end && *word && wrapper_named(*word))
+        word = wrapper_skip(word, end);
+    return word;
+}
+
+bool is_driver(const char *command)
+{
+    const char *path = program_find(command, NULL);
+    return is_among(base_name(command), SHELLS " python* perl xargs parallel make") ||
+           (path && program_script_text(path));
+}
+
+typedef bool test(char **word, char **end);
+
+static bool binds(char **word, char **end)
+{
+    const struct wrapper *wrapper = wrapper_named(*word);
+    size_t operands = 0;
+    bool by_option = false;
+    bool of_process = false;
+    for (char **next = word + 1, **own_end = wrapper_skip(word, end); next != end && *next;
+         next++) {
+        operands += **next != '-';
+        by_option |= next < own_end && **next == '-' && is_among(*next, wrapper->binding);
+        of_process |= next < own_end && is_among(*next, "-p -pc -cp -apc -acp --pid");
+    }
+    if (!equal(wrapper->binding, "*"))
+        return by_option;
+    /* "taskset -p PID" only shows a mask. */
+    return operands > (of_process && wrapper->operands);
+}
+
+static bool attaches(char **word, char **end)
+{
+    (void)end;
+    return wrapper_named(*word)->kind == WRAPPER_ATTACHES;
+}
+
+static const char *find_in_command(char **word, char **end, test *wanted, size_t depth);
+
+/* No shell parser: it looks at each simple command's words, wherever they stand. */
+static const char *find_in_script(const char *text, test *wanted, size_t depth)
+{
+    const struct words lines = words_split(text, "\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *line = lines.at[i] + strspn(lines.at[i], " \t");
+        const char *comment = *line == '#' ? line : strstr(line, " #");
+        const struct words commands =
+            words_split(comment ? copy_of(line, (size_t)(comment - line)) : line, ";|&)`>");
+        for (size_t k = 0; k < commands.count; k++) {
+            char **word = (char **)words_split(commands.at[k], " \t\r(=\"'").at;
+            for (; word && *word && !is_among(*word, "echo printf which"); word++) {
+                const char *found = wrapper_named(*word) || strchr(*word, '/')
+                                        ? find_in_command(word, NULL, wanted, depth)
+                                        : NULL;
+                if (found)
+                    return found;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* The shell code that a program would run, or NULL. */
+static const char *shell_code(char **word, char **end)
+{
+    if (!is_among(base_name(*word), SHELLS)) {
+        const char *path = program_find(*word, NULL);
+        path = path ? path : program_find(*word, ".");
+        const char *text = path ? program_script_text(path) : NULL;
+        return text && strstr(copy_of(text, strcspn(text, "\n")), "sh") ? text : NULL;
+    }
+    bool is_code = false;
+    for (word++; word != end && *word && **word == '-'; word++)
+        is_code |= (*word)[1] != '-' && strchr(*word, 'c');
+    struct stat status;
+    if (word == end || !*word || is_code)
+        return word == end ? NULL : *word;
+    return stat(*word, &status) == 0 && S_ISREG(status.st_mode) ? file_read(*word, 1 << 16).chars
+                                                                : NULL;
+}
+
+static const char *find_in_command(char **word, char **end, test *wanted, size_t depth)
+{
+    for (; word != end && *word && wrapper_named(*word); word = wrapper_skip(word, end))
+        if (wanted(word, end))
+            return base_name(*word);
+    const char *code = word != end && *word && depth > 0 ? shell_code(word, end) : NULL;
+    return code ? find_in_script(code, wanted, depth - 1) : NULL;
+}
+
+/* A script, and the scripts that it names. */
+enum { SCRIPT_DEPTH = 2 };
+
+const char *command_binder(char **word, char **end)
+{
+    return find_in_command(word, end, binds, SCRIPT_DEPTH);
+}
+
+const char *command_attacher(char **word, char **end)
+{
+    return find_in_command(word, end, attaches, SCRIPT_DEPTH);
+}

@@ -1,0 +1,56 @@
+/* Cray PALS, from its public manual. */
+#include "base/bounds.h"
+#include "mpi/launcher.h"
+
+static const struct launcher_option options[] = {
+    {"h help V version", 0, ROLE_ASKS, NULL},
+    {"n np", 1, ROLE_RANKS, NULL},
+    {"ppn", 1, ROLE_RANKS_PER_HOST, NULL},
+    {"host hosts hostlist", 1, ROLE_HOSTS, NULL},
+    {"f hostfile", 1, ROLE_HOST_FILE, NULL},
+    {"cpu-bind d depth", 1, ROLE_BINDS, NULL},
+    {"soft", 1, ROLE_MOVES, NULL},
+    {"env", 2, ROLE_SETS, NULL},
+    {"genv", 2, ROLE_SETS_ALL, NULL},
+    {"envlist genvlist", 1, ROLE_FILTERS, NULL},
+    {"envnone genvnone", 0, ROLE_FILTERS, NULL},
+    {"configfile", 1, ROLE_HOLDS_PROGRAMS, NULL},
+    {"wdir path", 1, ROLE_LOCATES_PROGRAM, NULL},
+    {"mem-bind gpu-bind arch file umask pmi rlimits procinfo-file include-tasks exclude-tasks", 1,
+     ROLE_OTHER, NULL},
+    {"v verbose l label no-label line-buffer no-line-buffer transfer no-transfer envall genvall "
+     "abort-on-failure no-abort-on-failure exclusive shared sstartup no-sstartup no-vni "
+     "single-node-vni",
+     0, ROLE_OTHER, NULL},
+    {0},
+};
+
+static void read_line(struct cmdline *line, char **command)
+{
+    static const struct syntax syntax = {.options = options, .binding = "PALS_CPU_BIND"};
+    parse_number(getenv("PALS_PPN"), MAX_LOCAL_RANKS, &line->ranks_per_host);
+    cmdline_read(line, command, &syntax);
+    if (line->segments[0].ranks == 0)
+        parse_number(getenv("PALS_NRANKS"), MAX_JOB_RANKS, &line->segments[0].ranks);
+}
+
+static bool recognises(const struct launcher_file *file)
+{
+    return is_among(file->name, "mpiexec mpirun") &&
+           (strstr(file->path, "/pals/") || launcher_has_sibling(file, "palsstat"));
+}
+
+static void unbind(struct changes *changes)
+{
+    changes_set(changes, "PALS_CPU_BIND", "none");
+}
+
+const struct mpi mpi_pals = {
+    .name = "pals",
+    .recognises = recognises,
+    .read_line = read_line,
+    .host_variables = "PALS_HOSTLIST PALS_HOSTFILE",
+    .per_host_option = "--ppn",
+    .unbind = unbind,
+    .forwards_preload = true,
+};
