@@ -50,6 +50,7 @@ $(BUILD)/libpbspin-preload.so: src/pin/preload.c include/mpi/rank_variables.h in
 # Installing
 
 ROOT = $(DESTDIR)$(PREFIX)
+SITE_FILES = profile.sh profile.csh openpbs-hook.py
 # Each entry is MODE:SOURCE:PLACE.
 FILES = 755:$(BUILD)/pbspin:bin/pbspin \
 	755:$(BUILD)/pbspin-start:lib/pbspin/pbspin-start \
@@ -57,11 +58,16 @@ FILES = 755:$(BUILD)/pbspin:bin/pbspin \
 	644:man/pbspin.1:share/man/man1/pbspin.1 \
 	644:man/pbspin.7:share/man/man7/pbspin.7 \
 	644:wrappers/completion.bash:share/bash-completion/completions/pbspin \
+	$(foreach name,$(SITE_FILES),644:$(BUILD)/site/$(name):share/pbspin/site/$(name)) \
 	$(foreach name,pbspin.sh pbspin.csh modulefiles/pbspin,644:wrappers/$(name):share/pbspin/$(name)) \
 	$(foreach name,bin/mpirun bin/mpiexec bin/mpiexec.hydra examples/pbs.sh examples/torque.sh,755:wrappers/$(name):share/pbspin/$(name))
 EACH_FILE = for entry in $(FILES); do set -- $$(echo $$entry | tr : ' ');
 
-install: all
+$(BUILD)/site/%: wrappers/site/% FORCE
+	@mkdir -p $(@D)
+	sed 's|@PREFIX@|$(abspath $(PREFIX))|g' $< >$@
+
+install: all $(SITE_FILES:%=$(BUILD)/site/%)
 	@$(EACH_FILE) install -v -D -m $$1 $$2 "$(ROOT)/$$3" || exit; done
 
 uninstall:

@@ -6,6 +6,7 @@
 #include "host/wrapper.h"
 #include "options.h"
 #include "pin/agent.h"
+#include "pin/hook_names.h"
 #include "pin/hooks.h"
 #include "report/check.h"
 #include "report/dry_run.h"
@@ -26,8 +27,14 @@ static _Noreturn void exec_command(const struct changes *changes, const char *fi
 static struct changes bind_rank(const struct rank *rank)
 {
     struct changes changes = {0};
-    if (!options.off)
+    char **deferred = options.off ? NULL : agent_after_attach(&options.handoff, options.command);
+    if (deferred) {
+        options.command = deferred;
+        if (options.threads)
+            changes_set(&changes, THREADS_VARIABLE, format("%zu", options.threads));
+    } else if (!options.off) {
         changes = agent_bind(&options.handoff, rank, options.threads, options.command);
+    }
     agent_clean(&changes);
     return changes;
 }
@@ -91,15 +98,15 @@ static int run_launch(enum purpose purpose)
         .insists = options.insists,
         .off = options.off || options.unset,
     };
-    /* Nobody typed pbspin in front of a launcher that was caught in a script, so it must run. */
-    if (order.file && !settings->strict)
-        die_into(run_unpinned);
+    if (settings->strict)
+        die_into(NULL);
     if (purpose == FOR_CHECK)
         return check_launch(order, &options.handoff, options.json);
 
     const struct launch launch = launch_prepare(order, &options.handoff);
     const struct messages messages = messages_pending();
-    const bool raised = !order.off && affinity_raise_locked_memory();
+    const bool raised = !order.off && launch.changes.count &&
+                        !(settings->site && purpose == FOR_SHELL) && affinity_raise_locked_memory();
     messages_flush(settings->voice, settings->strict);
     if (purpose == FOR_EXEC)
         exec_command(&launch.changes, NULL);
@@ -112,12 +119,27 @@ static int run_launch(enum purpose purpose)
     return EXIT_SUCCESS;
 }
 
+/* Nobody typed pbspin in front of a command that a hook has caught, so that must run regardless. */
+static void rescue_if_caught(char **argv)
+{
+    for (; *argv && argv[1] && !equal(*argv, "--"); argv++) {
+        if (starts_with(*argv, "--from-file=") && equal(argv[1], "--")) {
+            options.file = strchr(*argv, '=') + 1;
+            options.command = argv + 2;
+            die_into(run_unpinned);
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 1)
         return EXIT_PBSPIN;
     program_survive_size_limit();
     hooks_reveal_preload();
+    if (equal(argv[1], ALIVE_OPTION))
+        return ALIVE_STATUS;
+    rescue_if_caught(argv);
     options = options_parse(argv);
 
     switch (options.mode) {

@@ -23,6 +23,7 @@ enum long_only {
     OPTION_GPUS,
     OPTION_STRICT,
     OPTION_NO_AGENT,
+    OPTION_SITE,
     OPTION_FROM,
     OPTION_FILE,
 };
@@ -52,6 +53,7 @@ static const struct option known[] = {
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {"no-agent", no_argument, NULL, OPTION_NO_AGENT},
+    {"site", no_argument, NULL, OPTION_SITE},
     {"from", required_argument, NULL, OPTION_FROM},
     {"from-file", required_argument, NULL, OPTION_FILE},
     {0},
@@ -138,6 +140,9 @@ static bool take_setting(struct settings *settings, int code)
         break;
     case OPTION_NO_AGENT:
         settings->no_agent = true;
+        break;
+    case OPTION_SITE:
+        settings->site = true;
         break;
     case 'v':
     case 'q':
@@ -236,9 +241,12 @@ static void take_hooks_options(struct options *options)
 {
     const char *name = getenv(PREFIX_VARIABLE) ? PREFIX_VARIABLE : AGENT_VARIABLE;
     const struct words hook = words_split(getenv(name), " ");
+    const bool site = options->handoff.settings.site;
     if (hook.count > 0)
         take_options(options, (char **)hook.at, format(" in %s", name));
     options->mode = MODE_LAUNCH;
+    /* Whoever types pbspin has asked for it. */
+    options->handoff.settings.site = site;
 }
 
 static void check_usage(const struct options *options)

@@ -32,6 +32,7 @@ static const char usage[] =
     "      --mem bind|interleave  memory policy within each rank's NUMA nodes\n"
     "      --gpus             give each rank its nearest GPU\n"
     "      --no-agent         give the MPI fixed CPU sets and nothing else\n"
+    "      --site             act as a site's default: every binding of the user's wins\n"
     "      --strict           stop on what would be a warning\n"
     "  -v, --verbose          each host confirms what it bound\n"
     "  -q, --quiet            print no warnings\n"

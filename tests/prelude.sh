@@ -36,6 +36,15 @@ job_on() {
     export PBS_JOBID=7.server PBS_NODEFILE=$PWD/nodes
 }
 
+# The same job, which the scheduler says is alone on this host.
+whole_job_on() {
+    job_on "$@"
+    mkdir -p scheduler
+    printf '#!/bin/sh\necho "    exec_host = %s/0"; echo "    node_exclusive = True"\n' "$(uname -n)" >scheduler/qstat
+    chmod +x scheduler/qstat
+    PATH=$PWD/scheduler:$PATH
+}
+
 # A dry run on BOX, through a jq filter.
 ask() {
     pbspin --dry-run --json --topology "$BOX" "${@:2}" | jq -rc "$1"

@@ -4,6 +4,7 @@
 #include "host/wrapper.h"
 #include "mpi/hosts.h"
 #include "mpi/launcher.h"
+#include "pbs/scheduler.h"
 #include "pbs/threads.h"
 #include "suites.h"
 
@@ -68,6 +69,7 @@ static const char *const groups[][3] = {
     {"12.srv", "0::/site2.service/jobid/12.srv\n", "/site2.service/jobid/12.srv"},
     {"9025.srv", "0::/pbs_jobs.service/jobs/9025.1/1\n", "/pbs_jobs.service/jobs/9025.1"},
     {"9025[1].srv", "0::/pbs_jobs.service/jobs/9025.1/1\n", "/pbs_jobs.service/jobs/9025.1"},
+    {"9025[1].srv", "0::/pbs_jobs.service/jobs/9025.2/1\n", "/pbs_jobs.service/jobs/9025.2"},
     {"2[0].node1", "3:cpuset:/torque/2[1].node1\n", NULL},
     {"1.node1", "3:cpuset:/torque/12.node1\n", NULL},
     {"1000.srv", "0::/user.slice/user-1000.slice/user@1000.service/session-1000.scope\n", NULL},
@@ -194,6 +196,35 @@ START_TEST(ranks_that_bind_themselves)
 }
 END_TEST
 
+#define TWO_CHUNKS                                                                                 \
+    "Job Id: 7.s\n    exec_vnode = (n1:ncpus=8)+(n2[0]:ncp\n\tus=2+n2[1]:mem=1kb:ncpus=2)\n"       \
+    "    Resource_List.select = 1:ncpus=8:mpiprocs=2:ompthreads=4+ncpus=4\n"
+
+/* What qstat and pbsnodes print, and each chunk's host, CPUs, ranks, threads and wholeness. */
+static const char *const answers[][3] = {
+    {TWO_CHUNKS, NULL, "n1/8/2/4/0 n2/4/1/0/0"},
+    {TWO_CHUNKS "    Resource_List.place = scatter:excl\n", NULL, "n1/8/2/4/1 n2/4/1/0/0"},
+    {TWO_CHUNKS "    Resource_List.place = exclhost\r\n", NULL, "n1/8/2/4/1 n2/4/1/0/1"},
+    {TWO_CHUNKS,
+     "n1\n     resources_available.ncpus = 16\n\nn2\n     resources_available.ncpus = 4\n",
+     "n1/8/2/4/0 n2/4/1/0/1"},
+    {"    exec_host = n1/0-3,6+n2/0+n2/1\n", "n1\n     np = 8\nn2\n     np = 2\n",
+     "n1/5/5/0/0 n2/1/1/0/1 n2/1/1/0/1"},
+    {"    exec_vnode = (n1:ncpus=1)\n    Resource_List.select = 999999999999:ncpus=1\n", NULL, ""},
+    {"qstat: Unknown Job Id 7.s\n", "pbsnodes: error", ""},
+};
+
+START_TEST(schedulers_answers)
+{
+    const struct chunks chunks = chunks_parse(answers[_i][0], answers[_i][1]);
+    struct words got = {0};
+    for (const struct chunk *chunk = chunks.at; got.count < chunks.count; chunk++)
+        words_add(&got, format("%s/%zu/%zu/%zu/%d", chunk->host, chunk->cpus, chunk->ranks,
+                               chunk->threads, chunk->whole_host));
+    ck_assert_str_eq(words_join(got, " "), answers[_i][2]);
+}
+END_TEST
+
 static const char *const texts[][2] = {
     {"a\"b\\c\n", "\"a\\\"b\\\\c\\u000a\""},
     {"\xc3\xa9\xf0\x9f\x98\x80", "\"\xc3\xa9\xf0\x9f\x98\x80\""},
@@ -220,5 +251,6 @@ void add_input_tests(TCase *tests)
     ADD_TABLE(tests, thread_count, thread_counts);
     ADD_TABLE(tests, launchers_lines, lines);
     ADD_TABLE(tests, ranks_that_bind_themselves, scripts);
+    ADD_TABLE(tests, schedulers_answers, answers);
     ADD_TABLE(tests, text_stays_text, texts);
 }

@@ -20,7 +20,7 @@ struct launches {
 static const struct launches crowds[] = {
     {"pack:2 numa:1 core:12 pu:2", 12, 2, "1", NULL, 24},
     {"pack:2 numa:1 core:12 pu:2", 12, 2, NULL, NULL, 24},
-    {"pack:2 numa:1 core:12 pu:2", 12, 2, "24", "24", 24},
+    {"pack:2 numa:1 core:12 pu:1", 12, 2, "24", "24", 24},
     {"pack:2 numa:2 core:50 pu:1", 50, 2, "2", NULL, 200},
 };
 

@@ -15,5 +15,5 @@ bool file_exists(const char *path);
 /* The path with every symbolic link resolved, or NULL. */
 const char *file_real_path(const char *path);
 
-/* The paths that match a shell pattern, sorted. */
+/* The paths that match a shell pattern, which may have braces. */
 struct words file_glob(const char *pattern);

@@ -24,5 +24,15 @@ struct cpuset job_cgroup_read(const char *path, const char *job);
 /* Whether libcgroup finds a cpuset mount here. */
 bool job_cgroup_is_mounted(void);
 
-/* Looks through the mount for a job's group, or with NULL for any job's. NULL if there is none. */
+/* False if `level` may be a sibling subjob's: PBS Pro numbers those groups in its own way. */
+bool job_cgroup_is_certain(const char *level, const char *job);
+
+/* Looks through the mount for a job's group. NULL if there is none. */
 const char *job_cgroup_search(const char *job);
+
+/* Whether any batch job has a group on this host, and whether `path` is inside one. */
+bool job_cgroup_any(void);
+bool job_cgroup_is_some_jobs(const char *path);
+
+/* Whether this process's group is the root of a cgroup namespace, which hides its name. */
+bool job_cgroup_is_hidden(void);

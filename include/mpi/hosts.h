@@ -17,11 +17,15 @@ struct hosts {
     size_t slots_here;
     const char *spelling; /* of this host, or NULL if it isn't named */
     bool others;          /* another host is named, or may be */
+    bool binds;           /* a line has a binding of its own */
     bool respelled;       /* this host has several spellings, which launchers take for several */
 };
 
 /* Names are alike whatever their case and domain. */
 bool hosts_alike(const char *a, const char *b);
+
+/* Whether one name is the other with a site's suffix, such as "-ib". */
+bool hosts_differ_by_suffix(const char *a, const char *b);
 
 /*
  * Adds a file's lines to `hosts`, taking `name` for this host. What can't be read, or not without

@@ -22,6 +22,9 @@ struct mpi {
     const char *name;
     bool (*recognises)(const struct launcher_file *file);
     void (*read_line)(struct cmdline *line, char **command);
+    const struct syntax *syntax;
+    /* The user's settings that it reads besides plain variables, as NAME=VALUE. May be NULL. */
+    struct words (*inherited)(void);
     const char *host_variables;  /* give it hosts behind the command line's back */
     const char *per_host_option; /* what a remedy puts before the ranks for each host */
     bool daemon_per_run;         /* a host that returns in the list gets a second daemon */
@@ -40,8 +43,14 @@ struct mpi {
     void (*tolerate_binding)(struct changes *changes, const struct launcher_file *file,
                              bool hidden);
 
-    /* Has it start each rank through `agent`. Returns false if the user holds that hook. */
-    bool (*hook)(struct changes *changes, const char *agent, const struct launcher_file *file);
+    /*
+     * Has it start each rank through `agent`. Returns false if the user holds that hook. With a
+     * `guard`, the ranks must start on hosts where the agent is missing too. That is shell code,
+     * which takes the agent's command as "$0" "$@".
+     */
+    bool (*hook)(struct changes *changes, const char *agent, const struct launcher_file *file,
+                 const char *guard);
+    void (*remove_guard)(struct changes *changes);
     const char *hook_variable;
     bool forwards_preload;
     const char *hook_needs; /* settings without which no hook fires; NULL for most */
@@ -72,6 +81,9 @@ struct launcher {
  */
 struct launcher launcher_identify(char **command, const char *path, const char *name);
 
+/* Whether the environment or the user's files bind or map the ranks or their threads. */
+bool launcher_inherits_binding(const struct launcher *launcher);
+
 bool launcher_has_sibling(const struct launcher_file *file, const char *name);
 
 /* Switches off the binding of every MPI that a hook will reach, for a launcher that is hidden. */
@@ -82,6 +94,8 @@ void mpis_settle_rank(struct changes *changes);
 
 /* Shared by the launchers that descend from MPICH's Hydra. */
 void hydra_read_line(struct cmdline *line, char **command);
+extern const struct syntax hydra_syntax;
+struct words hydra_inherited(void);
 
 /* Whether Intel MPI's variables select the DAPL fabric. */
 bool intel_selects_dapl(void);

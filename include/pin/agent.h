@@ -13,3 +13,9 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
 
 /* Takes pbspin's hooks out of a rank's environment. */
 void agent_clean(struct changes *changes);
+
+/*
+ * pbs_attach resets the mask, so the agent has to come after it. If `command` has it, returns the
+ * command with an agent put there; else NULL.
+ */
+char **agent_after_attach(const struct handoff *handoff, char **command);

@@ -14,7 +14,7 @@ struct settings {
     hwloc_const_bitmap_t cpus, exclude; /* "all" is a full set */
     enum memory_policy memory;
     enum voice voice;
-    bool bind_threads, gpus, strict, no_agent;
+    bool bind_threads, gpus, strict, no_agent, site;
 };
 
 /* What agents are to do with their ranks. */
@@ -35,7 +35,9 @@ struct job_facts {
     const char *cgroup;        /* the job's level of the cgroup path */
     hwloc_const_bitmap_t mask; /* around pbspin, on the first host */
     const char *place;         /* of the rank or task that pbspin ran inside; see place.h */
+    const char *holdings;      /* see holding.h */
     struct threads threads;
+    bool threads_told; /* the first host will say that PBS's count was lowered */
     struct gpu_hints gpus;
 };
 

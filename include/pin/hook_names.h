@@ -16,3 +16,10 @@
 
 /* The starter renames LD_PRELOAD to this while pbspin itself is loaded. The lengths are equal. */
 #define HIDDEN_PRELOAD "PBSPIN_PRE"
+
+/* Under --site, a hook first makes sure that pbspin works: given this option, it exits so. */
+#define ALIVE_OPTION "--alive"
+#define ALIVE_STATUS 42
+
+/* Programs whose children can't see pbspin's files, and so must not inherit its hooks. */
+#define CONTAINER_NAMES "apptainer singularity podman ch-run enroot shifter sarus bwrap chroot"

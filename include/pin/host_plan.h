@@ -26,6 +26,9 @@ bool host_load(struct host *host, const struct settings *settings);
 /* Whether this host's CPUs are the job's to pin on. Queues a warning if not. */
 bool host_may_be_pinned(struct host *host, const struct handoff *handoff);
 
+/* Adds what the scheduler has set for this host: its slots, and its chunks' threads. */
+void demand_add_holding(struct demand *demand, const struct handoff *handoff);
+
 /* Plans beside the job's other launches, and queues the messages. */
 struct placement host_plan(struct host *host, const struct handoff *handoff,
                            const struct rank *rank, const struct demand *demand, enum claim claim);

@@ -42,10 +42,16 @@ struct launch launch_prepare(struct order order, const struct handoff *handoff);
 /* Takes out whatever an earlier pbspin exported, but for the variable `kept`, which may be NULL. */
 void launch_undo(struct changes *changes, const char *kept);
 
-/* The two below are in export.c. */
+/* The rest are in export.c. */
 
 /* Gives the MPI the plan as fixed CPU sets. Returns why that can't be done, or NULL. */
 const char *launch_export_plan(struct launch *launch);
 
 /* Switches the MPI's binding off unless it has the plan or the user's, and exports the hooks. */
 void launch_export_hooks(struct launch *launch);
+
+/* Exports only what it takes to catch a launcher, so that a job without one notices nothing. */
+void launch_export_site_hooks(struct launch *launch);
+
+/* Whether a site's hooks would reach the ranks of a launcher that pbspin knows. */
+bool launch_is_reachable(const struct launch *launch);

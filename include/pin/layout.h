@@ -8,6 +8,7 @@ struct layout {
     bool known;                  /* `ranks` follows from the launcher's rules, and is no guess */
     bool counted;                /* the line itself gives it */
     bool here_alone;             /* the launch is provably on this host alone */
+    bool hosts_bind;             /* a host file has bindings */
     size_t most;                 /* ranks on any one host, if `known` */
     const char *spreading;       /* how to use hosts that would stand idle, or NULL */
     const char *host;            /* this host, as the launcher will know it */

@@ -25,6 +25,9 @@ struct demand {
     size_t turn, turns;
     struct threads threads;
     struct numbers rank_threads; /* by rank, where they differ; 0 for none */
+    bool threads_told;           /* another host says that PBS's count was lowered */
+    size_t slots;     /* the job's here; as many threads may share cores without a warning */
+    bool slots_exact; /* the scheduler has said so, and they are not just a lower bound */
     struct mapping mapping;
     const char *spreading; /* a better remedy for crowding than more cores, or NULL */
 };
@@ -54,7 +57,7 @@ struct placement placement_make(const struct host *host, const struct settings *
 /* Queues the warning for a rank whose threads outnumber its CPUs. */
 void tell_too_many_threads(size_t rank, size_t threads, size_t cpus);
 
-void tell_lowered_threads(const char *count);
+void tell_lowered_threads(const struct demand *demand, const char *count);
 
 /* The warning for ranks that choose their own CPUs, given the tool that they use. */
 #define BINDS_ITSELF                                                                               \

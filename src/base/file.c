@@ -57,7 +57,7 @@ struct words file_glob(const char *pattern)
 {
     struct words paths = {0};
     glob_t found = {0};
-    if (glob(pattern, 0, NULL, &found) == 0)
+    if (glob(pattern, GLOB_BRACE, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc; i++)
             words_add(&paths, format("%s", found.gl_pathv[i]));
     globfree(&found);

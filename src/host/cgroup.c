@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 #include <libcgroup.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "host/process.h"
 
 static const char digits[] = "0123456789";
 
@@ -30,10 +32,10 @@ const char *job_cgroup_of_process(pid_t pid)
     return job_cgroup_in_listing(file_read(format("/proc/%d/cgroup", pid), 1 << 16).chars);
 }
 
-/* The array index in what follows a job's number: "[3]", systemd's "\x5b3\x5d", or ".3". */
+/* The array index in what follows a job's number: "[3]", systemd's "\x5b3\x5d", or "-3". */
 static long array_index(const char *rest)
 {
-    const size_t opener = starts_with(rest, "\\x5b") ? 4 : strspn(rest, "[.-");
+    const size_t opener = starts_with(rest, "\\x5b") ? 4 : strspn(rest, "[-");
     return opener && isdigit((unsigned char)rest[opener]) ? strtol(rest + opener, NULL, 10) : -1;
 }
 
@@ -125,20 +127,63 @@ struct cpuset job_cgroup_read(const char *path, const char *job)
     return (struct cpuset){0};
 }
 
-const char *job_cgroup_search(const char *job)
+static bool has_process_of(const char *directory, const char *job)
 {
-    static const char *const of_one_job[] = {"*/*[0-9]*", "*/*/*[0-9]*"};
-    static const char *const of_any_job[] = {"torque/[0-9]*", "[Pp][Bb][Ss]*/[0-9]*",
-                                             "pbs*/pbs*-[0-9]*", "pbs*/*/[0-9]*"};
-    const char *const *patterns = job ? of_one_job : of_any_job;
-    const size_t count = job ? COUNT_OF(of_one_job) : COUNT_OF(of_any_job);
-    for (size_t i = 0; i < count && job_cgroup_is_mounted(); i++) {
-        const struct words found = file_glob(format("%s/%s", mount_point(), patterns[i]));
-        for (size_t k = 0; k < found.count; k++) {
-            const char *path = found.at[k] + strlen(mount_point());
-            if (!job || equal(job_cgroup_level(path, job), path))
-                return path;
+    const struct words lists = file_glob(format("%s{,/*}/cgroup.procs", directory));
+    for (size_t i = 0; i < lists.count; i++) {
+        const struct words pids = words_split(file_read(lists.at[i], 1 << 16).chars, "\n");
+        for (size_t k = 0; k < pids.count; k++) {
+            const struct words environment =
+                process_environment((pid_t)strtol(pids.at[k], NULL, 10));
+            if (job_cgroup_level(environment_get(environment, "PBS_JOBID"), job))
+                return true;
         }
     }
+    return false;
+}
+
+bool job_cgroup_is_certain(const char *level, const char *job)
+{
+    const char *number = base_name(level) + strcspn(base_name(level), digits);
+    return !strchr(job, '[') || array_index(number + strspn(number, digits)) >= 0;
+}
+
+const char *job_cgroup_search(const char *job)
+{
+    const struct words found = job_cgroup_is_mounted()
+                                   ? file_glob(format("%s/{*,*/*}/*[0-9]*", mount_point()))
+                                   : (struct words){0};
+    for (size_t i = 0; i < found.count; i++) {
+        const char *path = found.at[i] + strlen(mount_point());
+        if (equal(job_cgroup_level(path, job), path) &&
+            (job_cgroup_is_certain(path, job) || has_process_of(found.at[i], job)))
+            return path;
+    }
     return NULL;
+}
+
+/* By the usual mount points, as every launch outside a job asks, and libcgroup is slow to start. */
+bool job_cgroup_any(void)
+{
+    const struct words trees =
+        file_glob("{/sys/fs/cgroup{,/cpuset},/dev/cpuset}/{torque,[Pp][Bb][Ss]*}");
+    for (size_t i = 0; i < trees.count; i++)
+        if (file_glob(format("%s/{[0-9]*,pbs*-[0-9]*,*/[0-9]*}", trees.at[i])).count > 0)
+            return true;
+    return false;
+}
+
+bool job_cgroup_is_some_jobs(const char *path)
+{
+    return path && is_among(path, "/torque/* /pbs_jobs* /pbspro/* /pbspro.* /PBSPro/*") &&
+           strpbrk(path, digits);
+}
+
+bool job_cgroup_is_hidden(void)
+{
+    /* The kernel's constant for the first cgroup namespace. */
+    static const ino_t initial = 0xEFFFFFFB;
+    struct stat status;
+    return stat("/proc/self/ns/cgroup", &status) == 0 && status.st_ino != initial &&
+           equal(job_cgroup_of_process(getpid()), "/");
 }

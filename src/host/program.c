@@ -117,6 +117,7 @@ void program_survive_size_limit(void)
 
 void program_exec(const char *file, char **argv)
 {
+    die_into(NULL);
     signal(SIGXFSZ, on_size_limit);
     execvp(file, argv);
     const int error = errno;

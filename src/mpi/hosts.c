@@ -37,6 +37,11 @@ static bool adds_suffix(const char *name, const char *stem)
            isalpha((unsigned char)name[length + strspn(name + length, "-_")]);
 }
 
+bool hosts_differ_by_suffix(const char *a, const char *b)
+{
+    return adds_suffix(a, b) || adds_suffix(b, a);
+}
+
 /* `details` is what follows the name: ":4", " slots=4 max_slots=8", ":4:ifhn=n1-ib". */
 static size_t slots_in(const char *details)
 {
@@ -67,6 +72,7 @@ static void add_entry(struct tally *tally, char *entry)
     if (details == entry)
         return;
     const size_t slots = MIN(slots_in(details), MAX_JOB_RANKS);
+    tally->hosts->binds |= strstr(details, "binding=") != NULL;
     *details = '\0';
     const char *user_end = strchr(entry, '@');
     const char *name = user_end ? user_end + 1 : entry;
@@ -83,7 +89,7 @@ static void add_entry(struct tally *tally, char *entry)
         return;
     }
     hosts->others = true;
-    if (!tally->suffixed && (adds_suffix(name, tally->name) || adds_suffix(tally->name, name)))
+    if (!tally->suffixed && hosts_differ_by_suffix(name, tally->name))
         tally->suffixed = format("%s", name);
 }
 

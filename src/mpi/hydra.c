@@ -1,5 +1,6 @@
 /* MPICH and MVAPICH, and the arguments that Intel MPI's launcher shares with theirs. */
 #include "base/bounds.h"
+#include "base/file.h"
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {
@@ -44,7 +45,7 @@ static bool read_mapping(struct cmdline *line, const char *value)
     return equal(value, "none") || cmdline_read_unit(value, &line->mapping);
 }
 
-static const struct syntax syntax = {
+const struct syntax hydra_syntax = {
     .options = options,
     .binding = "HYDRA_BINDING I_MPI_PIN_DOMAIN I_MPI_PIN_PROC* I_MPI_PIN_ORDER "
                "I_MPI_PIN_CELL " MVAPICH_BINDING,
@@ -59,7 +60,17 @@ void hydra_read_line(struct cmdline *line, char **command)
 {
     if (equal(getenv("HYDRA_ENV"), "none") || equal(getenv("I_MPI_HYDRA_ENV"), "none"))
         line->blocks_preload = "HYDRA_ENV=none";
-    cmdline_read(line, command, &syntax);
+    cmdline_read(line, command, &hydra_syntax);
+}
+
+struct words hydra_inherited(void)
+{
+    const char *path = getenv("HYDRA_CONFIG_FILE");
+    if (!path && getenv("HOME"))
+        path = format("%s/.mpiexec.hydra.conf", getenv("HOME"));
+    const char *text = path ? file_read(path, 1 << 16).chars : NULL;
+    return words_split(
+        text && (strstr(text, "-bind") || strstr(text, "_PIN")) ? "HYDRA_BINDING=file" : NULL, " ");
 }
 
 static bool is_hydra(const struct launcher_file *file)
@@ -100,6 +111,8 @@ const struct mpi mpi_mpich = {
     .name = "mpich",
     .recognises = is_hydra,
     .read_line = hydra_read_line,
+    .syntax = &hydra_syntax,
+    .inherited = hydra_inherited,
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE",
     .per_host_option = "-ppn",
     .daemon_per_run = true,
@@ -113,6 +126,8 @@ const struct mpi mpi_mvapich = {
     .name = "mvapich",
     .recognises = is_mvapichs_hydra,
     .read_line = hydra_read_line,
+    .syntax = &hydra_syntax,
+    .inherited = hydra_inherited,
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE",
     .per_host_option = "-ppn",
     .daemon_per_run = true,
@@ -174,6 +189,7 @@ const struct mpi mpi_mvapich_rsh = {
     .name = "mvapich",
     .recognises = is_mpirun_rsh,
     .read_line = read_rsh_line,
+    .syntax = &hydra_syntax,
     .host_variables = "",
     .per_host_option = "-ppn",
     .unbind = unbind,

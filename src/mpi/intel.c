@@ -95,11 +95,12 @@ static void unbind_old(struct changes *changes)
 }
 
 /* Entries don't chain, so a user's tool keeps the variable. The preload library works beside it. */
-static bool hook(struct changes *changes, const char *agent, const struct launcher_file *file)
+static bool hook(struct changes *changes, const char *agent, const struct launcher_file *file,
+                 const char *guard)
 {
     (void)file;
     const char *users_tool = getenv("I_MPI_GTOOL");
-    if (users_tool && *users_tool)
+    if ((users_tool && *users_tool) || guard)
         return false;
     changes_set(changes, "I_MPI_GTOOL", format("%s:all", agent));
     return true;
@@ -143,6 +144,8 @@ const struct mpi mpi_intel = {
     .name = "intel",
     .recognises = is_current,
     .read_line = read_current_line,
+    .syntax = &hydra_syntax,
+    .inherited = hydra_inherited,
     .host_variables = "I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_HOSTS_GROUP",
     .per_host_option = "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0 and -ppn",
     .export_plan = export_current,
@@ -157,6 +160,8 @@ const struct mpi mpi_intel4 = {
     .name = "intel4",
     .recognises = is_old,
     .read_line = hydra_read_line,
+    .syntax = &hydra_syntax,
+    .inherited = hydra_inherited,
     .host_variables = "I_MPI_HYDRA_HOST_FILE",
     .per_host_option = "-perhost",
     .export_plan = export_old,

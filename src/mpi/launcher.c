@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/message.h"
+#include "host/process.h"
 #include "host/program.h"
 
 /* The first row to recognise a launcher wins, and so does the first with the name given. */
@@ -63,6 +64,17 @@ struct launcher launcher_identify(char **command, const char *path, const char *
         launcher.foreign = file_exists(file->path) && !wraps_a_launcher(file);
     }
     return launcher;
+}
+
+bool launcher_inherits_binding(const struct launcher *launcher)
+{
+    struct words settings = process_own_environment();
+    if (launcher->mpi->inherited)
+        words_add_all(&settings, launcher->mpi->inherited().at);
+    struct cmdline line = {0};
+    for (size_t i = 0; i < settings.count; i++)
+        cmdline_add_setting(&line, settings.at[i], launcher->mpi->syntax);
+    return line.binds || line.unbinds || line.mapping.unit != UNIT_HOST;
 }
 
 /* Ansys Fluent binds its ranks again, under any MPI. */

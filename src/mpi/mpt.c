@@ -12,10 +12,11 @@ static const struct launcher_option options[] = {
     {0},
 };
 
+static const struct syntax syntax = {
+    .options = options, .binding = "MPI_DSM_CPULIST MPI_DSM_OFF", .switches = "MPI_DSM_DISTRIBUTE"};
+
 static void read_line(struct cmdline *line, char **command)
 {
-    static const struct syntax syntax = {
-        .options = options, .binding = "MPI_DSM_CPULIST", .switches = "MPI_DSM_DISTRIBUTE"};
     cmdline_read(line, command, &syntax);
     /* mpirun also takes "HOSTS [-np] COUNT PROGRAM", which pbspin does not follow. */
     for (size_t i = 0; i < line->segment_count; i++) {
@@ -45,6 +46,7 @@ const struct mpi mpi_mpt = {
     .name = "mpt",
     .recognises = recognises,
     .read_line = read_line,
+    .syntax = &syntax,
     .host_variables = "",
     .per_host_option = "-ppn",
     .unbind = unbind,

@@ -177,6 +177,13 @@ static struct words parameters(const struct generation *generation,
     return found;
 }
 
+static struct words inherited(void)
+{
+    struct words all = parameters(&orte, NULL);
+    words_add_all(&all, parameters(&prrte, NULL).at);
+    return all;
+}
+
 static void forget_binding(struct changes *changes)
 {
     changes_unset(changes, "OMPI_MCA_rmaps_rank_file_* OMPI_MCA_orte_rankfile* "
@@ -268,9 +275,33 @@ static void tolerate_binding(struct changes *changes, const struct launcher_file
                     "hwthread:overload-allowed:if-supported");
 }
 
-/* An agent of the user's or the site's runs behind pbspin's. */
-static bool hook(struct changes *changes, const char *agent, const struct launcher_file *file)
+/*
+ * A missing agent stops the launch, but bash is on every host. Open MPI splits the agent at spaces
+ * and passes it through a remote shell, so the guard's code travels in a variable that it forwards.
+ */
+#define GUARD_VARIABLE "OMPI_PBSPIN_GUARD"
+#define GUARD "/bin/bash -pc .\t<(printenv\t" GUARD_VARIABLE ") "
+
+static void remove_guard(struct changes *changes)
 {
+    const struct words names =
+        words_split("OMPI_MCA_orte_fork_agent PRTE_MCA_odls_base_exec_agent", " ");
+    for (size_t i = 0; i < names.count; i++) {
+        const char *value = changes_get(changes, names.at[i]);
+        if (value && starts_with(value, GUARD))
+            changes_set(changes, names.at[i], value + strlen(GUARD));
+    }
+    changes_unset(changes, GUARD_VARIABLE "*");
+}
+
+/* An agent of the user's or the site's runs behind pbspin's. */
+static bool hook(struct changes *changes, const char *agent, const struct launcher_file *file,
+                 const char *guard)
+{
+    if (guard) {
+        changes_set(changes, GUARD_VARIABLE, guard);
+        agent = format(GUARD "%s", agent);
+    }
     const struct generation *const generations[] = {&orte, &prrte};
     for (size_t i = 0; i < COUNT_OF(generations); i++) {
         const struct generation *generation = generations[i];
@@ -303,12 +334,15 @@ const struct mpi mpi_openmpi4 = {
     .name = "openmpi",
     .recognises = is_orte,
     .read_line = read_line,
+    .syntax = &syntax,
+    .inherited = inherited,
     .host_variables = HOST_VARIABLES,
     .per_host_option = "--npernode",
     .export_plan = export_rank_file,
     .plan_can_stop_job = true,
     .unbind = unbind,
     .hook = hook,
+    .remove_guard = remove_guard,
     .hook_variable = "OMPI_MCA_orte_fork_agent",
 };
 
@@ -316,6 +350,8 @@ const struct mpi mpi_openmpi5 = {
     .name = "openmpi",
     .recognises = is_prrte,
     .read_line = read_prrte_line,
+    .syntax = &syntax,
+    .inherited = inherited,
     .host_variables = HOST_VARIABLES,
     .per_host_option = "--npernode",
     .unbind = unbind,

@@ -25,9 +25,10 @@ static const struct launcher_option options[] = {
     {0},
 };
 
+static const struct syntax syntax = {.options = options, .binding = "PALS_CPU_BIND PALS_DEPTH"};
+
 static void read_line(struct cmdline *line, char **command)
 {
-    static const struct syntax syntax = {.options = options, .binding = "PALS_CPU_BIND"};
     parse_number(getenv("PALS_PPN"), MAX_LOCAL_RANKS, &line->ranks_per_host);
     cmdline_read(line, command, &syntax);
     if (line->segments[0].ranks == 0)
@@ -49,6 +50,7 @@ const struct mpi mpi_pals = {
     .name = "pals",
     .recognises = recognises,
     .read_line = read_line,
+    .syntax = &syntax,
     .host_variables = "PALS_HOSTLIST PALS_HOSTFILE",
     .per_host_option = "--ppn",
     .unbind = unbind,

@@ -1,4 +1,5 @@
 #include "pbs/job.h"
+#include "base/bounds.h"
 #include "base/message.h"
 
 #include <stdlib.h>
@@ -20,4 +21,12 @@ struct hosts job_hosts(void)
     hosts.others |= job_id() && !hosts.spelling;
     read = true;
     return hosts;
+}
+
+bool job_task_slot(size_t *slot)
+{
+    /* The job's script is task 1. Torque numbers hosts in PBS_NODENUM, and PBS slots. */
+    const char *task = getenv("PBS_TASKNUM");
+    const char *number = getenv("PBS_VNODENUM") ? getenv("PBS_VNODENUM") : getenv("PBS_NODENUM");
+    return task && strtoul(task, NULL, 16) != 1 && parse_number(number, MAX_JOB_RANKS, slot);
 }

@@ -20,13 +20,34 @@ static struct share share_of_cgroup(const char *path, const char *job)
 static struct share share_of_own_cgroup(const char *job)
 {
     const char *path = job_cgroup_of_process(getpid());
-    if (!job_cgroup_level(path, job) || job_cgroup_is_mounted())
-        return share_of_cgroup(path, job);
+    if (!job_cgroup_level(path, job) || job_cgroup_is_mounted()) {
+        struct share share = share_of_cgroup(path, job);
+        hwloc_const_bitmap_t whole = share.held && !equal(path, share.cgroup)
+                                         ? job_cgroup_read(share.cgroup, job).cpus
+                                         : NULL;
+        share.in_child = whole && !hwloc_bitmap_isequal(whole, share.held);
+        return share;
+    }
     /* A container may have no cgroup mounted, yet the kernel confines it all the same. */
     const char *level = job_cgroup_level(file_line("/proc/self/cpuset"), job);
     return (struct share){.held = level ? affinity_reach() : NULL,
                           .source = format("the cpuset %s", path),
                           .cgroup = level};
+}
+
+static struct share share_without_cpuset(void)
+{
+    struct share share = {.held = affinity_reach(),
+                          .source = "the host; the job has no cpuset",
+                          .tenure = TENURE_HOST};
+    const char *online = file_line("/sys/devices/system/cpu/online");
+    if (!job_cgroup_is_hidden() || equal(online, set_format(share.held)))
+        return share;
+    /* If the first process is outside the namespace, that was made inside the job. */
+    const char *first = job_cgroup_of_process(1);
+    share.source = "the cpuset of its cgroup namespace";
+    share.tenure = first && starts_with(first, "/..") ? TENURE_OWN : TENURE_CONTAINER;
+    return share;
 }
 
 static struct share share_in_job(struct share_hints hints)
@@ -36,15 +57,16 @@ static struct share share_in_job(struct share_hints hints)
         return share;
 
     /* ssh starts ranks outside the job's cgroup. */
-    const char *cgroup = hints.told ? hints.cgroup : job_cgroup_search(hints.job);
-    share = share_of_cgroup(cgroup, hints.job);
+    const char *cgroup = hints.cgroup && job_cgroup_is_certain(hints.cgroup, hints.job)
+                             ? hints.cgroup
+                             : job_cgroup_search(hints.job);
+    share = share_of_cgroup(cgroup ? cgroup : hints.cgroup, hints.job);
     if (share.held)
         return share;
-    if (hints.told && cgroup)
-        return (struct share){.source = format("cannot read the job's cpuset %s", cgroup)};
-    return (struct share){.held = hints.mask ? hints.mask : affinity_reach(),
-                          .source = "the affinity mask; the job has no cpuset",
-                          .contested = true};
+    share = share_without_cpuset();
+    if (hints.cgroup && share.tenure == TENURE_HOST)
+        return (struct share){.source = format("cannot read the job's cpuset %s", hints.cgroup)};
+    return share;
 }
 
 struct share share_find(struct share_hints hints)
@@ -52,10 +74,13 @@ struct share share_find(struct share_hints hints)
     struct share share = {.held = hints.mask, .source = "the affinity mask"};
     if (hints.job)
         share = share_in_job(hints);
+    else if (!getenv("SLURM_JOB_ID") && job_cgroup_any() &&
+             !job_cgroup_is_some_jobs(job_cgroup_of_process(getpid())))
+        share.tenure = TENURE_NO_JOB;
     if (hints.domain) {
         share.held = hints.domain;
         share.source = "the domain of the rank or task around it";
-        share.contested = false;
+        share.tenure = TENURE_OWN;
     }
     if (!share.held)
         return share;

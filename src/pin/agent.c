@@ -9,6 +9,7 @@
 #include "host/record.h"
 #include "host/wrapper.h"
 #include "mpi/launcher.h"
+#include "pbs/job.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
 #include "pin/layout.h"
@@ -55,7 +56,9 @@ static void count_neighbours(struct agent *agent)
     demand->ranks = settings->widths.count > 1    ? settings->widths.count
                     : agent->handoff.launch.ranks ? agent->handoff.launch.ranks
                                                   : settings->ranks;
-    const size_t number = rank->local != UNKNOWN_RANK ? rank->local : rank->global;
+    size_t number = rank->local != UNKNOWN_RANK ? rank->local : rank->global;
+    if (!rank->variables && !agent->handoff.job.place)
+        job_task_slot(&number);
     agent->number = number == UNKNOWN_RANK || !demand->ranks ? number : number % demand->ranks;
     if (demand->ranks)
         return;
@@ -132,11 +135,16 @@ static bool occupy(struct agent *agent, const struct assignment *own)
     return true;
 }
 
-static bool pin(struct agent *agent)
+static bool pin(struct agent *agent, char **command)
 {
     const struct assignment own = find_assignment(agent);
     const size_t said = messages_pending().count;
     const bool bound = own.cpus && occupy(agent, &own);
+    const char *attacher = bound ? command_attacher(command, NULL) : NULL;
+    if (attacher)
+        tell_here(MESSAGE_UNPINNED,
+                  "%s in the ranks' script will undo the pinning; put 'pbspin --rank' behind it",
+                  attacher);
     say_once(agent, said, "rank");
     return bound;
 }
@@ -145,17 +153,23 @@ static bool pin(struct agent *agent)
 static void lower_threads(struct agent *agent, struct host *host, hwloc_const_bitmap_t mask)
 {
     const struct threads threads = agent->demand.threads;
+    if (threads.count)
+        changes_set(&agent->changes, THREADS_VARIABLE, threads.value);
     if (!threads.from_pbs || !host_load(host, &(struct settings){0}))
         return;
     size_t count = threads.count;
     if (count > set_size(mask))
         count = machine_count_cores(host->machine, mask);
-    if (count * agent->demand.ranks > set_size(host->share.held))
-        count = machine_count_cores(host->machine, host->share.held) / agent->demand.ranks;
+    /* Without a cpuset, only the scheduler's count tells how much of the host is the job's. */
+    const bool by_slots = host->share.tenure == TENURE_HOST;
+    const size_t slots = MAX(agent->demand.slots, threads.count);
+    if (count * agent->demand.ranks > (by_slots ? slots : set_size(host->share.held)))
+        count = (by_slots ? slots : machine_count_cores(host->machine, host->share.held)) /
+                agent->demand.ranks;
     count = MAX(MIN(count, threads.count), 1);
     changes_set(&agent->changes, THREADS_VARIABLE, format("%zu", count));
     if (count < threads.count)
-        tell_lowered_threads(format("%zu", count));
+        tell_lowered_threads(&agent->demand, format("%zu", count));
 }
 
 /*
@@ -208,10 +222,11 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
     agent.launch = launch_of(&agent);
     agent.demand.mapping = handoff->launch.mapping;
     agent.demand.spreading = handoff->launch.spreading;
+    demand_add_holding(&agent.demand, handoff);
 
     const bool pins = handoff->launch.stance == STANCE_PIN;
     const char *binder = pins ? command_binder(command, NULL) : NULL;
-    const bool bound = pins && !binder && pin(&agent);
+    const bool bound = pins && !binder && pin(&agent, command);
     if (!bound) {
         const size_t said = messages_pending().count;
         if (binder)
@@ -231,4 +246,23 @@ void agent_clean(struct changes *changes)
 {
     hooks_remove(changes);
     changes_set(changes, UNDO_VARIABLE, NULL);
+}
+
+char **agent_after_attach(const struct handoff *handoff, char **command)
+{
+    char **behind = NULL;
+    for (char **word = command; *word && wrapper_named(*word);) {
+        const bool attaches = wrapper_named(*word)->kind == WRAPPER_ATTACHES;
+        word = wrapper_skip(word, NULL);
+        behind = attaches && *word ? word : behind;
+    }
+    const char *starter = behind ? installation_find().starter : NULL;
+    if (!starter || handoff->launch.stance != STANCE_PIN)
+        return NULL;
+    struct words words = {0};
+    while (command < behind)
+        words_add(&words, *command++);
+    WORDS_ADD(&words, starter, "--rank", format("--from=%s", handoff_encode(handoff)), "--");
+    words_add_all(&words, (const char *const *)behind);
+    return (char **)words.at;
 }

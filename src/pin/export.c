@@ -109,11 +109,19 @@ static void add_hooks(struct launch *launch, const struct installation *installa
 {
     struct changes *changes = &launch->changes;
     const struct launcher *launcher = &launch->launcher;
-    const char *agent = format("%s --rank --from=%s --", installation->starter, handoff);
+    const bool site = launch->handoff.settings.site;
+    const char *agent =
+        format("%s --rank --from=%s%s --", installation->starter, handoff, site ? " --site" : "");
+    const char *guard =
+        site && !launch->layout.here_alone
+            ? format("\"$0\" " ALIVE_OPTION " >/dev/null 2>&1; [ $? != %d ] || exec \"$0\" \"$@\"; "
+                     "while [ \"$1\" != -- ]; do shift; done; shift; PATH=$PATH:. exec \"$@\"",
+                     ALIVE_STATUS)
+            : NULL;
     bool hooked = false;
     const struct mpi *mpi;
     for (size_t i = 0; (mpi = possible_mpi(launch, i)); i++)
-        hooked |= mpi->hook && mpi->hook(changes, agent, launcher->file);
+        hooked |= mpi->hook && mpi->hook(changes, agent, launcher->file, guard);
 
     if (launcher->mpi && launch->route == ROUTE_AGENT)
         changes_add_settings(changes, launcher->mpi->hook_needs);
@@ -159,4 +167,27 @@ void launch_export_hooks(struct launch *launch)
     undo_remember(&launch->changes);
     if (with_agent)
         add_hooks(launch, &installation, handoff);
+}
+
+void launch_export_site_hooks(struct launch *launch)
+{
+    const struct installation installation = installation_find();
+    if (installation.problem || !installation.library)
+        return;
+    if (launch->order.threads)
+        changes_set(&launch->changes, THREADS_VARIABLE, format("%zu", launch->order.threads));
+    const char *settings = handoff_encode(&(struct handoff){.settings = launch->handoff.settings});
+    changes_set(&launch->changes, PREFIX_VARIABLE,
+                format("%s --site --from=%s --", installation.starter, settings));
+    hooks_add_preload(&launch->changes, installation.library);
+}
+
+bool launch_is_reachable(const struct launch *launch)
+{
+    const struct installation installation = installation_find();
+    const struct launcher *launcher = &launch->launcher;
+    const bool by_own_hook = launcher->mpi->hook && !launcher->line.blocks_hook &&
+                             (launch->layout.here_alone || !launcher->mpi->forwards_preload);
+    return !installation.problem &&
+           (by_own_hook || !preload_obstacle(launch, installation.library));
 }

@@ -103,6 +103,9 @@ static void remove_agent(struct changes *changes, const char *name)
 void hooks_remove(struct changes *changes)
 {
     for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
+        if ((*mpi)->remove_guard)
+            (*mpi)->remove_guard(changes);
+    for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
         if ((*mpi)->hook_variable)
             remove_agent(changes, (*mpi)->hook_variable);
 

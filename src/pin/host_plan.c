@@ -3,9 +3,8 @@
 #include <sys/param.h>
 
 #include "base/bounds.h"
-#include "host/cgroup.h"
 #include "host/record.h"
-#include "pbs/job.h"
+#include "pbs/holding.h"
 
 struct place host_outer_place(const struct handoff *handoff)
 {
@@ -43,8 +42,7 @@ struct host host_find(const struct handoff *handoff, const struct rank *rank)
     const bool is_rank = rank && rank->variables;
     struct share_hints hints = {
         .job = handoff->job.id,
-        .told = rank && handoff->host,
-        .cgroup = handoff->job.cgroup,
+        .cgroup = rank ? handoff->job.cgroup : NULL,
         .mask = handoff_is_from_here(handoff) ? handoff->job.mask : NULL,
         .domain = host_outer_place(handoff).cpus,
     };
@@ -53,10 +51,6 @@ struct host host_find(const struct handoff *handoff, const struct rank *rank)
         hints.mask = affinity_of(is_rank ? rank->daemon.pid : 0);
     if (hints.mask && hwloc_bitmap_iszero(hints.mask))
         hints.mask = affinity_of(0);
-
-    if (!hints.job && !handoff->host && is_rank && job_cgroup_search(NULL))
-        return (struct host){.share.source = "this host runs batch jobs, but the launcher did not "
-                                             "pass PBS_JOBID to the ranks"};
     return host_with(share_find(hints), &handoff->settings);
 }
 
@@ -78,20 +72,42 @@ bool host_load(struct host *host, const struct settings *settings)
 
 bool host_may_be_pinned(struct host *host, const struct handoff *handoff)
 {
-    if (!host->share.contested || handoff->settings.cpus)
+    const enum tenure tenure = host->share.tenure;
+    if (tenure == TENURE_OWN || handoff->settings.cpus)
         return true;
-    size_t ncpus = 0;
-    parse_number(getenv("NCPUS"), MAX_JOB_RANKS, &ncpus);
-    const size_t slots = MAX(ncpus, job_hosts().slots_here);
-    const size_t cores = host_load(host, &handoff->settings)
-                             ? machine_count_cores(host->machine, host->share.held)
-                             : set_size(host->share.held);
-    if (slots < cores)
-        tell(MESSAGE_UNPINNED,
-             "not pinning: the job has no cpuset and holds %zu of %s's %s, so other jobs may be on "
-             "them; on an exclusive host, use --cpus all",
-             slots, host_name(), plural(cores, "core"));
-    return slots >= cores;
+    if (tenure == TENURE_NO_JOB) {
+        tell_here(MESSAGE_UNPINNED, "not pinning: this host runs batch jobs, but PBS_JOBID is not "
+                                    "set; pass it on, or start this through the scheduler");
+        return false;
+    }
+    const struct holding holding = holding_here(handoff->job.holdings);
+    const size_t size = tenure == TENURE_CONTAINER && host_load(host, &handoff->settings)
+                            ? machine_count_cores(host->machine, host->share.held)
+                            : set_size(host->share.held);
+    if (holding.whole || holding.slots >= size)
+        return true;
+    tell_here(
+        MESSAGE_UNPINNED,
+        "not pinning: the job has no cpuset and holds %zu of the host's %s, so other jobs may "
+        "be on them; on an exclusive host, use --cpus all",
+        holding.slots, plural(set_size(host->share.held), "CPU"));
+    return false;
+}
+
+void demand_add_holding(struct demand *demand, const struct handoff *handoff)
+{
+    const struct holding holding = holding_here(handoff->job.holdings);
+    demand->slots = holding.slots;
+    demand->slots_exact = holding.threads.count > 0;
+    demand->threads_told = handoff->job.threads_told && !handoff_is_from_here(handoff);
+    if (!demand->threads.from_pbs || holding.threads.count == 0 || handoff->job.place)
+        return;
+    if (holding.threads.count == 1) {
+        const size_t count = holding.threads.at[0];
+        demand->threads = (struct threads){format("%zu", count), count, !holding.threads_chosen};
+    } else if (demand->rank_threads.count == 0 && !demand->alone) {
+        demand->rank_threads = holding.threads;
+    }
 }
 
 static void find_gpus(struct host *host, const struct handoff *handoff, const struct rank *rank)
@@ -162,7 +178,7 @@ struct placement host_plan(struct host *host, const struct handoff *handoff,
                   set_format(host->cpus));
         return (struct placement){0};
     }
-    if (!handoff->host && !host_may_be_pinned(host, handoff))
+    if (!host_may_be_pinned(host, handoff))
         return (struct placement){0};
     const char *problem = host_settings_problem(host, settings);
     if (problem)

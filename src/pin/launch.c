@@ -4,7 +4,10 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
+#include "host/program.h"
 #include "host/wrapper.h"
+#include "pbs/holding.h"
+#include "pbs/job.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
 #include "pin/stand_in.h"
@@ -62,6 +65,28 @@ static void find_host(struct launch *launch)
         die("hwloc cannot discover this host");
 }
 
+/* Only with one chunk, and a thread for each of its CPUs, is it plain what PBS has set. */
+static bool threads_are_in_doubt(struct launch *launch)
+{
+    const struct threads threads = launch->handoff.job.threads;
+    const struct hosts hosts = job_hosts();
+    return threads.from_pbs &&
+           (hosts.others ||
+            (hosts.slots_here > 1 && threads.count != set_size(launch->host.share.held)));
+}
+
+static void find_holdings(struct launch *launch)
+{
+    struct job_facts *job = &launch->handoff.job;
+    const struct share *share = &launch->host.share;
+    const bool may_ask =
+        !launch->order.topology && !job->place && !rank_variables_in(process_own_environment());
+    const bool contested = share->tenure != TENURE_OWN && !launch->handoff.settings.cpus;
+    const struct doubts doubts = {may_ask && threads_are_in_doubt(launch),
+                                  may_ask && contested ? set_size(share->held) : 0};
+    job->holdings = holdings_find(job->id, doubts);
+}
+
 static size_t ranks_that_fill(const struct launch *launch)
 {
     const struct numbers widths = launch->handoff.settings.widths;
@@ -108,12 +133,22 @@ static void find_demand(struct launch *launch)
 
     launch->guessed = !(layout->counted || layout->known || widths) || layout->ranks == 0;
     /* A mapping that is hidden in a script loses, like a binding. */
-    const struct mapping mapping = typed ? launch->launcher.line.mapping : (struct mapping){0};
+    const struct mapping mapping =
+        typed || settings->site ? launch->launcher.line.mapping : (struct mapping){0};
     launch->demand = (struct demand){.ranks = layout->ranks,
                                      .threads = handoff->job.threads,
                                      .rank_threads = layout->rank_threads,
                                      .mapping = mapping,
                                      .spreading = layout->spreading};
+    find_holdings(launch);
+    demand_add_holding(&launch->demand, handoff);
+    const struct threads own = launch->demand.threads;
+    handoff->job.threads_told =
+        own.from_pbs && !launch->demand.rank_threads.count &&
+        layout->ranks * own.count >
+            (launch->demand.slots_exact
+                 ? MIN(launch->demand.slots, set_size(launch->host.share.held))
+                 : set_size(launch->host.share.held));
     if (launch->launcher.file && launch->order.purpose != FOR_SHELL)
         handoff->launch = (struct launch_facts){
             .id = (size_t)getpid(),
@@ -134,6 +169,24 @@ static const char *ranks_own_binder(const struct cmdline *line)
     return binder;
 }
 
+/* Nobody asked a site's default to pin, so anything that the user may have meant wins. */
+static bool site_yields(const struct launch *launch)
+{
+    const struct cmdline *line = &launch->launcher.line;
+    return line->binds || line->unbinds || line->unknown || launch->layout.hosts_bind ||
+           launch->host.share.mask || ranks_own_binder(line) ||
+           launcher_inherits_binding(&launch->launcher) || !launch_is_reachable(launch);
+}
+
+/* Each host decides for itself, unless it is plain that none of them is wholly the job's. */
+static bool may_pin_somewhere(struct launch *launch)
+{
+    const struct share *share = &launch->host.share;
+    return (share->tenure == TENURE_HOST && !launch->layout.here_alone &&
+            holdings_may_be_whole(launch->handoff.job.holdings, set_size(share->held))) ||
+           host_may_be_pinned(&launch->host, &launch->handoff);
+}
+
 static enum stance choose_stance(struct launch *launch)
 {
     const struct cmdline *line = &launch->launcher.line;
@@ -148,10 +201,10 @@ static enum stance choose_stance(struct launch *launch)
         tell(MESSAGE_ASIDE, BINDS_ITSELF, binder);
         return STANCE_RELEASE;
     }
-    if (!host_may_be_pinned(&launch->host, &launch->handoff))
+    if (!may_pin_somewhere(launch))
         return STANCE_RELEASE;
     word = line->binds ? line->binds : line->mapping.unit ? line->maps : line->unbinds;
-    if (word && launch->order.file)
+    if (word && launch->order.file && !launch->handoff.settings.site)
         tell(MESSAGE_REPLACED, "overriding '%s' on the launcher's line; PBSPIN=off keeps it", word);
     return STANCE_PIN;
 }
@@ -198,7 +251,7 @@ static enum route choose_route(struct launch *launch)
         if (launch->guessed)
             messages_keep(said);
         if (launch->placement.plan.ranks == 0)
-            return ROUTE_NONE;
+            return launch->layout.here_alone ? ROUTE_NONE : ROUTE_AGENT;
         if (!obstacle && purpose != FOR_SHELL)
             handoff->launch.planned_beside = launch->placement.taken;
         obstacle = obstacle ? obstacle : launch_export_plan(launch);
@@ -226,13 +279,26 @@ struct launch launch_prepare(struct order order, const struct handoff *handoff)
         return launch;
 
     launch.launcher = launcher_identify(order.command, order.file, order.mpi);
-    if (launch.launcher.line.asks && order.purpose == FOR_EXEC)
+    const bool is_container =
+        order.command[0] && order.purpose == FOR_EXEC &&
+        is_among(base_name(order.file ? order.file : order.command[0]), CONTAINER_NAMES);
+    if ((launch.launcher.line.asks && order.purpose == FOR_EXEC) || (is_container && order.file))
+        return launch;
+    const bool only_watches =
+        handoff->settings.site && (!launch.launcher.file || order.purpose == FOR_SHELL);
+    if (only_watches && !order.file && !order.off)
+        launch_export_site_hooks(&launch);
+    if (only_watches && order.purpose != FOR_DRY_RUN)
         return launch;
     describe_job(&launch);
     find_host(&launch);
-    if (order.off)
+    if (order.off || only_watches)
         return launch;
     find_demand(&launch);
+    if (handoff->settings.site && site_yields(&launch)) {
+        messages_keep(0);
+        return launch;
+    }
     const enum stance stance = choose_stance(&launch);
     if (stance == STANCE_PIN)
         launch.route = choose_route(&launch);

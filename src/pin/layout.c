@@ -168,6 +168,7 @@ struct layout layout_of(const struct launcher *launcher, size_t threads, size_t 
     const size_t total = cmdline_ranks(line);
     const bool sized = total || line->ranks_per_host || line->mapping.ranks;
     struct layout layout = {
+        .hosts_bind = hosts.binds,
         .counted = total && !hosts.others,
         .here_alone = !hosts.others && !hosts.respelled && !line->unknown,
         .host = hosts.spelling ? hosts.spelling : host_name(),

@@ -44,14 +44,16 @@ static size_t *equal_widths(size_t ranks, size_t width)
     return widths;
 }
 
+/* PBS's thread count holds only if it leaves every thread one of the `cpus`. */
 static struct request request_for(const struct settings *settings, const struct demand *demand,
-                                  size_t cores)
+                                  size_t cores, size_t cpus)
 {
     const struct threads threads = demand->threads;
     struct request request = {
         .ranks = demand->ranks, .threads = threads.count, .mapping = demand->mapping};
+    cpus = demand->slots_exact ? MIN(cpus, demand->slots) : cpus;
     if (demand->rank_threads.count ||
-        (threads.from_pbs && (demand->alone || demand->ranks * threads.count > cores)))
+        (threads.from_pbs && (demand->alone || demand->ranks * threads.count > cpus)))
         request.threads = 0;
 
     size_t width = settings->widths.count == 1 ? settings->widths.at[0] : 0;
@@ -73,7 +75,9 @@ static hwloc_const_bitmap_t preferred_cpus(const struct machine *machine,
                                            hwloc_const_bitmap_t share, const struct demand *demand,
                                            size_t width)
 {
-    const size_t ranks = MAX(MIN(demand->turns, machine_count_cores(machine, share) / width), 1);
+    const size_t room =
+        MAX(machine_count_cores(machine, share), MIN(demand->slots, set_size(share)));
+    const size_t ranks = MAX(MIN(demand->turns, room / width), 1);
     const struct request all = {.ranks = ranks, .widths = equal_widths(ranks, width)};
     return plan_make(machine, share, &all).domains[demand->turn % ranks].cpus;
 }
@@ -98,15 +102,16 @@ void tell_too_many_threads(size_t rank, size_t threads, size_t cpus)
               rank, threads, plural(cpus, "CPU"));
 }
 
-void tell_lowered_threads(const char *count)
+void tell_lowered_threads(const struct demand *demand, const char *count)
 {
-    tell_here(MESSAGE_THREADS,
-              "lowered OMP_NUM_THREADS from PBS's default, the whole chunk, to %s; -t chooses "
-              "another count",
-              count);
+    if (!demand->threads_told)
+        tell_here(MESSAGE_THREADS,
+                  "lowered OMP_NUM_THREADS from PBS's default, the whole chunk, to %s; -t chooses "
+                  "another count",
+                  count);
 }
 
-static void assign_threads(struct placement *placement, const struct demand *demand)
+static void assign_threads(struct placement *placement, const struct demand *demand, bool fitted)
 {
     const struct threads threads = demand->threads;
     /* A crowded plan has its own warning. */
@@ -117,7 +122,9 @@ static void assign_threads(struct placement *placement, const struct demand *dem
         const struct domain *domain = &placement->plan.domains[rank];
         size_t count = own_threads(demand, rank);
         if (!count) {
-            count = threads.from_pbs ? MIN(threads.count, domain->cores) : threads.count;
+            const bool stands =
+                !threads.from_pbs || (fitted && threads.count <= set_size(domain->cpus));
+            count = stands ? threads.count : MIN(threads.count, domain->cores);
             evenly &= !lowered || lowered == count;
             lowered = count < threads.count ? count : lowered;
         }
@@ -128,7 +135,7 @@ static void assign_threads(struct placement *placement, const struct demand *dem
         }
     }
     if (lowered)
-        tell_lowered_threads(evenly ? format("%zu", lowered) : "each rank's cores");
+        tell_lowered_threads(demand, evenly ? format("%zu", lowered) : "each rank's cores");
 }
 
 static void assign_domains(struct placement *placement, const struct host *host, struct gpus gpus)
@@ -164,12 +171,19 @@ static void assign_domains(struct placement *placement, const struct host *host,
     }
 }
 
-static void tell_crowding(const struct plan *plan, const struct demand *demand, size_t needed,
-                          size_t cores, hwloc_const_bitmap_t cpus)
+static void tell_crowding(const struct host *host, const struct plan *plan,
+                          const struct demand *demand, size_t needed, hwloc_const_bitmap_t cpus)
 {
+    const size_t cores = machine_count_cores(host->machine, cpus);
     const char *remedy =
-        demand->spreading ? demand->spreading : "run fewer ranks or threads, or ask for more cores";
-    if (plan->crowding == CROWDING_NONE)
+        host->share.in_child
+            ? format("the launcher's daemon is confined to %s, which is one task's; "
+                     "ask for the job without a cpuset for each task (Torque's cpt)",
+                     host->share.source)
+        : demand->spreading ? demand->spreading
+                            : "run fewer ranks or threads, or ask for more cores";
+    const bool keeps_to_slots = needed > cores && needed <= MIN(demand->slots, set_size(cpus));
+    if (plan->crowding == CROWDING_NONE || keeps_to_slots)
         return;
     if (needed <= cores)
         tell_here(MESSAGE_CROWDED, "cores are shared, as the line's mapping gives some part of the "
@@ -191,7 +205,7 @@ static hwloc_const_bitmap_t within_mask(const struct host *host, const struct se
         return host->cpus;
     hwloc_const_bitmap_t masked = set_common(host->cpus, host->share.mask);
     const size_t cores = machine_count_cores(host->machine, masked);
-    const struct request request = request_for(settings, demand, cores);
+    const struct request request = request_for(settings, demand, cores, cores);
     if (request_cores(&request) <= cores)
         return masked;
     tell_here(
@@ -208,33 +222,38 @@ struct placement placement_make(const struct host *host, const struct settings *
     const struct machine *machine = host->machine;
     hwloc_const_bitmap_t share = within_mask(host, settings, demand);
     struct placement placement = {.taken = taken, .apart = true};
+    const struct request whole =
+        request_for(settings, demand, machine_count_cores(machine, share), set_size(share));
+    hwloc_const_bitmap_t own = demand->turns && !settings->gpus
+                                   ? preferred_cpus(machine, share, demand, request_cores(&whole))
+                                   : NULL;
     hwloc_const_bitmap_t cpus = free_cores(machine, share, taken.cpus);
-    size_t cores = machine_count_cores(machine, cpus);
-    struct request request = request_for(settings, demand, cores);
-    if (request_cores(&request) > cores && !hwloc_bitmap_isequal(cpus, share)) {
-        tell_here(MESSAGE_CROWDED,
-                  "your other launches leave %s and this one needs %zu, so they will share; start "
-                  "it when one has ended",
-                  plural(cores, "core"), request_cores(&request));
-        placement.apart = false;
-        cpus = share;
-        cores = machine_count_cores(machine, cpus);
-        request = request_for(settings, demand, cores);
+    struct request request = whole;
+    if (own && !hwloc_bitmap_intersects(own, taken.cpus)) {
+        cpus = own;
+    } else if (!hwloc_bitmap_isequal(cpus, share)) {
+        const size_t cores = machine_count_cores(machine, cpus);
+        request = request_for(settings, demand, cores, cores);
+        placement.apart = request_cores(&request) <= cores;
+        if (!placement.apart) {
+            tell_here(
+                MESSAGE_CROWDED,
+                "your other launches leave %s and this one needs %zu, so they will share; start "
+                "it when one has ended",
+                plural(cores, "core"), request_cores(&request));
+            cpus = share;
+            request = whole;
+        }
     }
     if (settings->widths.count > 1 && settings->widths.count < demand->ranks)
         tell_here(MESSAGE_IGNORED, "-c lists %zu widths for %zu ranks, so all get the same",
                   settings->widths.count, demand->ranks);
 
-    if (demand->turns && !settings->gpus) {
-        hwloc_const_bitmap_t own = preferred_cpus(machine, share, demand, request_cores(&request));
-        cpus = hwloc_bitmap_isincluded(own, cpus) ? own : cpus;
-    }
-
     const struct gpus gpus = least_busy(host->gpus, taken, request.ranks);
     request.gpus = gpus_by_numa(gpus, machine, cpus);
     placement.plan = plan_make(machine, cpus, &request);
-    tell_crowding(&placement.plan, demand, request_cores(&request), cores, cpus);
+    tell_crowding(host, &placement.plan, demand, request_cores(&request), cpus);
     assign_domains(&placement, host, gpus);
-    assign_threads(&placement, demand);
+    assign_threads(&placement, demand, request.threads > 0);
     return placement;
 }

@@ -6,8 +6,10 @@
  */
 #include <elf.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "mpi/rank_variables.h"
 #include "pin/hook_names.h"
@@ -157,6 +159,22 @@ static void put_program_file(char *file, bool through_loader)
     }
 }
 
+/* An exec can't be taken back, so a site's hook tries pbspin in a child first. */
+static bool is_alive(const char *program, char **environment)
+{
+    const long child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    if (child == 0) {
+        const long nowhere = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
+        syscall(SYS_dup3, nowhere, 1, 0);
+        syscall(SYS_dup3, nowhere, 2, 0);
+        syscall(SYS_execve, program, (const char *[]){program, ALIVE_OPTION, NULL}, environment);
+        syscall(SYS_exit_group, 1);
+    }
+    int status = 0;
+    return child > 0 && syscall(SYS_wait4, child, &status, 0, NULL) == child && WIFEXITED(status) &&
+           WEXITSTATUS(status) == ALIVE_STATUS;
+}
+
 /* Execs `hook` with this process's command behind it. Returns false if this already is the hook. */
 static bool restart(const char *hook, int argc, char **argv, char **environment)
 {
@@ -175,8 +193,11 @@ static bool restart(const char *hook, int argc, char **argv, char **environment)
     char **end = add_words(words, bytes, hook_size, ' ');
     char *const dashes = *--end;
     const char *rest = after(argv[0], words[0]);
-    if (rest && !*rest && argc > 1 && after(argv[1], words[1]))
+    if (rest && !*rest && argc > 1 && (after(argv[1], words[1]) || after(argv[1], ALIVE_OPTION)))
         return false;
+
+    if (is_among("--site", hook) && !is_alive(words[0], environment))
+        return true;
 
     char file[sizeof "--from-file=" + MAX_PATH];
     put_program_file(put(file, "--from-file=", MAX_PATH), through_loader);
@@ -209,6 +230,11 @@ static bool is_launcher(void)
     return is_among(base_name(file), LAUNCHER_NAMES);
 }
 
+static bool is_container(void)
+{
+    return is_among(base_name((const char *)getauxval(AT_EXECFN)), CONTAINER_NAMES);
+}
+
 /* Only glibc hands a constructor these arguments. */
 __attribute__((constructor)) static void enter(int argc, char **argv, char **environment)
 {
@@ -217,14 +243,15 @@ __attribute__((constructor)) static void enter(int argc, char **argv, char **env
     char *hook = value_of(environment, PREFIX_VARIABLE);
     const struct rank_variables *row = NULL;
     if (!hook || !is_launcher()) {
-        hook = value_of(environment, AGENT_VARIABLE);
-        row = hook ? rank_row(environment) : NULL;
-        if (!row)
+        char *agent = value_of(environment, AGENT_VARIABLE);
+        row = agent ? rank_row(environment) : NULL;
+        hook = row ? agent : hook;
+        if (!row && !(hook && is_container()))
             return;
     }
     if (restart(hook, argc, argv, environment)) {
         const char *local = row ? value_of(environment, row->local_rank) : NULL;
-        if (!local || is_among(local, "0"))
+        if (local ? is_among(local, "0") : !is_container())
             complain(hook);
         /* Emptied, so that the children don't try again. */
         *hook = '\0';

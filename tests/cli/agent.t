@@ -131,7 +131,7 @@ pbspin: --strict: HOST: not pinning: cannot read the job's cpuset /torque/7.serv
 status 125
 
 # A job resubmitted with qsub -V does not use the old job's CPUs or threads
-$ two_cores; job_on here here
+$ two_cores; whole_job_on here here
 $ eval "$(taskset -c "$B" pbspin --env)"
 $ launch hydra 1 where
 0 B
@@ -140,7 +140,7 @@ $ launch hydra 1 where
 0 AB
 
 # Nor does it keep the old job's --cpus
-$ two_cores; job_on here here
+$ two_cores; whole_job_on here here
 $ eval "$(pbspin --env --cpus "$B")"; export PBS_JOBID=8.server
 $ launch hydra 1 where; pbspin launch hydra 1 where
 0 AB

@@ -128,8 +128,8 @@ any agent 1 1 2 2
 
 # A job without a cpuset is pinned only if it has the whole host (field case 6)
 $ fake_mpis; two_cores; job_on here
-$ pbspin intel/mpirun -n 1 app | grep ^I_MPI_P
-pbspin: not pinning: the job has no cpuset and holds 1 of HOST's 2 cores, so other jobs may be on them; on an exclusive host, use --cpus all
+$ pbspin intel/mpirun -n 1 app 2>&1 | grep -E '^(I_MPI_P|pbspin)' | sed -E 's/[0-9]+ CPUs/N CPUs/'
+pbspin: HOST: not pinning: the job has no cpuset and holds 1 of the host's N CPUs, so other jobs may be on them; on an exclusive host, use --cpus all
 I_MPI_PIN=off
 $ pbspin -q launch hydra 2 where | sort
 0 AB
@@ -137,10 +137,10 @@ $ pbspin -q launch hydra 2 where | sort
 $ pbspin --cpus all launch hydra 2 where | sort
 0 A
 1 B
-$ NCPUS=2 pbspin launch hydra 2 where | sort
+$ NCPUS=$(nproc --all) pbspin launch hydra 2 where | sort
 0 A
 1 B
-$ job_on here here; pbspin launch hydra 2 where | sort
+$ whole_job_on here here; PBS_JOBID=8.server pbspin launch hydra 2 where | sort
 0 A
 1 B
 $ unset PBS_NODEFILE; SLURM_JOB_ID=7 pbspin launch hydra 2 where | sort

@@ -107,7 +107,7 @@ pbspin: no real mpirun in PATH, nor ./copy/mpirun.real, for the stand-in to run
 status 127
 
 # The example job scripts
-$ needs mpirun.mpich; two_cores; job_on here here; export PBS_O_WORKDIR=$PWD
+$ needs mpirun.mpich; two_cores; whole_job_on here here; export PBS_O_WORKDIR=$PWD
 $ printf '#!/bin/sh\nmpirun.mpich -n 2 where\n' >vendor-script; chmod +x vendor-script
 $ ln -s "$ROOT/tests/bin/where" app; ln -s "$(command -v mpirun.mpich)" mpirun; ln -s /usr/bin/hydra_pmi_proxy .; PATH=$PWD:$PATH
 $ "$ROOT/wrappers/examples/torque.sh" | sort

@@ -32,7 +32,7 @@ load_mpi() {
 }
 export -f load_mpi await status_of
 
-# job 'CPUS:SLOTS ...' SCRIPT: runs a job script, with each host given as simjob takes it.
+# job '[OPTIONS] CPUS:SLOTS ...' SCRIPT: runs a job script, with options and hosts as simjob takes them.
 job() {
     # shellcheck disable=SC2086
     "$ROOT/tests/cluster/simjob" $1 -- timeout -k 5 200 bash -c "$2" 2>&1
@@ -72,3 +72,8 @@ faults() {
     jq -r '.faults[] | "\(.kind) on \(.hosts | join(",")): \(.message)"' report
 }
 export -f on rdma faults
+
+# Installs pbspin in ./p.
+install_here() {
+    make -s -C "$ROOT" -o all install BUILD="$BUILD" PREFIX="$PWD/p" >/dev/null
+}

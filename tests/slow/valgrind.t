@@ -1,5 +1,5 @@
 # No mode leaves a report from valgrind
-$ needs valgrind mpirun.mpich; two_cores; job_on here here; fake_mpis
+$ needs valgrind mpirun.mpich; two_cores; whole_job_on here here; fake_mpis
 $ gpu-box "$BOX" 0:01:0302:10de:20b0 1:81:0302:10de:20b0 >box.xml
 $ grind() { valgrind -q --error-exitcode=99 --leak-check=full --log-fd=3 pbspin -q "$@" 3>&1 >/dev/null 2>&1; echo -n "$? "; }
 $ grind ompi4/mpirun -n 2 app; grind ./dump; grind --env=csh; grind --env --unset; grind -n 0 app
