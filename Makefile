@@ -16,8 +16,8 @@ TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wil
 
 # DT_RPATH, unlike DT_RUNPATH, beats a vendor's LD_LIBRARY_PATH with another libhwloc in it.
 LIBRARY_DIRECTORIES = $(sort $(realpath $(foreach name,$(LIBRARIES),$(shell $(PKG_CONFIG) --variable=libdir $(name)))))
-SHARED_LINK = -Wl,--disable-new-dtags $(LIBRARY_DIRECTORIES:%=-Wl,-rpath,%) $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
-STATIC_LINK = -static $(filter-out -ludev,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)))
+SHARED_LINK = -pthread -Wl,--disable-new-dtags $(LIBRARY_DIRECTORIES:%=-Wl,-rpath,%) $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+STATIC_LINK = -static -pthread $(filter-out -ludev,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)))
 
 .PHONY: all install uninstall dist clean deps deps-dev demo check check-sanitized check-valgrind \
 	check-cluster check-builds lint fuzz bench FORCE

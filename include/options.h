@@ -3,7 +3,16 @@
 
 #include "pin/handoff.h"
 
-enum mode { MODE_LAUNCH, MODE_ENV, MODE_DRY_RUN, MODE_RANK, MODE_CHECK, MODE_PROBE, MODE_VERIFY };
+enum mode {
+    MODE_LAUNCH,
+    MODE_ENV,
+    MODE_DRY_RUN,
+    MODE_RANK,
+    MODE_TASK,
+    MODE_CHECK,
+    MODE_PROBE,
+    MODE_VERIFY
+};
 
 struct options {
     enum mode mode;

@@ -46,6 +46,21 @@ static _Noreturn void run_rank(void)
     exec_command(&changes, options.file ? NULL : rank_find_program(&rank, options.command[0]));
 }
 
+/* Execs a program that has its place, unless it may start launches, which are to be pinned too. */
+static void exec_unless_driver(const struct changes *changes, const char *file)
+{
+    const char *program = *wrapped_program(options.command, NULL);
+    if (!program || !(is_driver(program) || is_among(base_name(program), LAUNCHER_NAMES)) ||
+        !changes_get(changes, PLACE_VARIABLE))
+        exec_command(changes, file);
+    changes_apply(changes);
+    /* The options that divide a host have been used up. */
+    struct settings *settings = &options.handoff.settings;
+    *settings = (struct settings){.voice = settings->voice,
+                                  .strict = settings->strict,
+                                  .bind_threads = settings->bind_threads};
+}
+
 /* "mpirun pbspin ./app" does what --rank does. Returns if the program may start launches too. */
 static void run_if_rank(void)
 {
@@ -57,12 +72,7 @@ static void run_if_rank(void)
         launcher_identify(options.command, NULL, NULL).file)
         return;
     const struct changes changes = bind_rank(&rank);
-    const char *program = *wrapped_program(options.command, NULL);
-    if (!program || !is_driver(program))
-        exec_command(&changes, rank_find_program(&rank, options.command[0]));
-    changes_apply(&changes);
-    /* The options that divide a host were for the rank. */
-    options.handoff.settings.ranks = options.handoff.settings.widths.count = 0;
+    exec_unless_driver(&changes, rank_find_program(&rank, options.command[0]));
 }
 
 static _Noreturn void run_unpinned(void)
@@ -85,10 +95,9 @@ static void print_shell_code(const struct changes *changes, bool raise_locked_me
     print_output(code);
 }
 
-static int run_launch(enum purpose purpose)
+static struct order order_for(enum purpose purpose)
 {
-    const struct settings *settings = &options.handoff.settings;
-    const struct order order = {
+    return (struct order){
         .purpose = purpose,
         .command = options.command,
         .file = options.file,
@@ -98,6 +107,19 @@ static int run_launch(enum purpose purpose)
         .insists = options.insists,
         .off = options.off || options.unset,
     };
+}
+
+static void run_task(void)
+{
+    const struct changes changes = launch_task(order_for(FOR_EXEC), &options.handoff);
+    messages_flush(options.handoff.settings.voice, options.handoff.settings.strict);
+    exec_unless_driver(&changes, NULL);
+}
+
+static int run_launch(enum purpose purpose)
+{
+    const struct settings *settings = &options.handoff.settings;
+    const struct order order = order_for(purpose);
     if (settings->strict)
         die_into(NULL);
     if (purpose == FOR_CHECK)
@@ -108,6 +130,7 @@ static int run_launch(enum purpose purpose)
     const bool raised = !order.off && launch.changes.count &&
                         !(settings->site && purpose == FOR_SHELL) && affinity_raise_locked_memory();
     messages_flush(settings->voice, settings->strict);
+    options.command = launch.order.command;
     if (purpose == FOR_EXEC)
         exec_command(&launch.changes, NULL);
     if (purpose == FOR_SHELL)
@@ -145,6 +168,9 @@ int main(int argc, char **argv)
     switch (options.mode) {
     case MODE_RANK:
         run_rank();
+    case MODE_TASK:
+        run_task();
+        return run_launch(FOR_EXEC);
     case MODE_PROBE:
         return probe_report(&options.handoff, options.command[0]);
     case MODE_VERIFY:

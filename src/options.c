@@ -24,6 +24,7 @@ enum long_only {
     OPTION_STRICT,
     OPTION_NO_AGENT,
     OPTION_SITE,
+    OPTION_WAIT,
     OPTION_FROM,
     OPTION_FILE,
 };
@@ -32,6 +33,7 @@ static const struct option known[] = {
     {"env", optional_argument, NULL, OPTION_MODE + MODE_ENV},
     {"dry-run", no_argument, NULL, OPTION_MODE + MODE_DRY_RUN},
     {"rank", no_argument, NULL, OPTION_MODE + MODE_RANK},
+    {"task", no_argument, NULL, OPTION_MODE + MODE_TASK},
     {"check", no_argument, NULL, OPTION_MODE + MODE_CHECK},
     {"probe", no_argument, NULL, OPTION_MODE + MODE_PROBE},
     {"verify", no_argument, NULL, OPTION_MODE + MODE_VERIFY},
@@ -54,6 +56,7 @@ static const struct option known[] = {
     {"version", no_argument, NULL, 'V'},
     {"no-agent", no_argument, NULL, OPTION_NO_AGENT},
     {"site", no_argument, NULL, OPTION_SITE},
+    {"wait", no_argument, NULL, OPTION_WAIT},
     {"from", required_argument, NULL, OPTION_FROM},
     {"from-file", required_argument, NULL, OPTION_FILE},
     {0},
@@ -144,6 +147,9 @@ static bool take_setting(struct settings *settings, int code)
     case OPTION_SITE:
         settings->site = true;
         break;
+    case OPTION_WAIT:
+        settings->wait = true;
+        break;
     case 'v':
     case 'q':
         settings->voice = code == 'v' ? VOICE_VERBOSE : VOICE_QUIET;
@@ -158,7 +164,8 @@ static void take_option(struct options *options, int code)
 {
     switch (code) {
     case 't':
-        options->threads = count_argument(code, MAX_THREADS);
+        options->handoff.settings.auto_threads = equal(optarg, "auto");
+        options->threads = equal(optarg, "auto") ? 0 : count_argument(code, MAX_THREADS);
         break;
     case OPTION_TOPOLOGY:
         options->topology = optarg;
@@ -253,9 +260,12 @@ static void check_usage(const struct options *options)
 {
     const enum mode mode = options->mode;
     if (!options->command[0] && mode != MODE_ENV && mode != MODE_DRY_RUN && mode != MODE_VERIFY)
-        die("no %s given; see 'pbspin --help'", mode == MODE_RANK ? "program" : "launcher");
+        die("no %s given; see 'pbspin --help'",
+            mode == MODE_RANK || mode == MODE_TASK ? "program" : "launcher");
     if (options->topology && mode != MODE_DRY_RUN)
         die("--topology plans for another machine, so it needs --dry-run");
+    if (mode == MODE_TASK && options->handoff.settings.widths.count > 1)
+        die("--task takes one width in -c");
     if (options->unset && mode != MODE_ENV)
         die("--unset needs --env");
     if (options->json && mode != MODE_DRY_RUN && mode != MODE_CHECK && mode != MODE_VERIFY)
@@ -268,7 +278,7 @@ struct options options_parse(char **argv)
     take_arguments(&given, argv);
     check_usage(&given);
     const struct settings *typed = &given.handoff.settings;
-    const bool insists = given.threads || typed->widths.count || typed->gpus;
+    const bool insists = given.threads || typed->auto_threads || typed->widths.count || typed->gpus;
     /* What a hook starts has been told everything. */
     if (!given.off && !given.handoff.host) {
         const enum mode mode = given.mode;

@@ -81,6 +81,15 @@ fake_mpis() {
     ln -s mpiexec.hydra mvapich2/mpirun
 }
 
+# ./busy [SECONDS]: an OpenMP program that runs `where`, and then keeps its threads busy.
+make_busy() {
+    cc -O -fopenmp -include omp.h -include stdlib.h -xc - -o busy <<<'int main(int argc, char **argv) {
+        if (system("where")) return 1;
+        _Pragma("omp parallel")
+        for (double start = omp_get_wtime(); argc > 1 && omp_get_wtime() - start < atof(argv[1]);) {} }' ||
+        skip needs OpenMP
+}
+
 # Installs pbspin in ./p, with MPICH's as the real mpirun.
 install_for_modules() {
     make -s -C "$ROOT" -o all install BUILD="$BUILD" PREFIX="$PWD/p" >/dev/null

@@ -12,6 +12,9 @@ const char *program_script_text(const char *path);
 /* "static", "setuid" or the like for a program that LD_PRELOAD can't reach; else NULL. */
 const char *program_preload_obstacle(const char *path);
 
+/* Whether it, or a library that it names, links an OpenMP runtime. */
+bool program_uses_openmp(const char *path);
+
 /* Runs a command with no input, and returns what it printed on both streams. `status` is the
  * shell's. */
 char *program_output(const char *const *command, int *status);

@@ -32,6 +32,9 @@ char **wrapped_program(char **word, char **end);
 /* Whether a program is a shell, a script or another of those that usually run further programs. */
 bool is_driver(const char *command);
 
+/* Whether the program behind a command's wrappers uses OpenMP. `word` may be NULL. */
+bool command_uses_openmp(char **word, char **end);
+
 /* The tool with which a command chooses CPUs, on its line or in its shell script; or NULL. */
 const char *command_binder(char **word, char **end);
 

@@ -53,7 +53,8 @@ struct mpi {
     void (*remove_guard)(struct changes *changes);
     const char *hook_variable;
     bool forwards_preload;
-    const char *hook_needs; /* settings without which no hook fires; NULL for most */
+    bool takes_agent_as_program; /* the only launcher whose arguments pbspin changes */
+    const char *hook_needs;      /* settings without which no hook fires; NULL for most */
 
     /* Inside a pinned rank: drops the CPU sets, and keeps the MPI's library from binding again. */
     void (*settle_rank)(struct changes *changes);
@@ -63,7 +64,7 @@ struct mpi {
 };
 
 extern const struct mpi mpi_intel, mpi_intel4, mpi_openmpi4, mpi_openmpi5, mpi_mpich, mpi_mvapich,
-    mpi_mvapich_rsh, mpi_pals, mpi_mpt;
+    mpi_mvapich_rsh, mpi_pals, mpi_mpt, mpi_pbsdsh;
 
 /* Every MPI, ending in NULL. */
 extern const struct mpi *const mpis[];

@@ -6,7 +6,7 @@
 #include "pin/reservation.h"
 
 /* What to do about the cores that a plan needs. */
-enum claim { CLAIM_NOTHING, CLAIM_NOW };
+enum claim { CLAIM_NOTHING, CLAIM_NOW, CLAIM_IN_TURN };
 
 /* The place that pbspin ran inside, if that was on this host. */
 struct place host_outer_place(const struct handoff *handoff);
@@ -20,13 +20,17 @@ struct host host_described(const char *topology, const struct settings *settings
 /* Why --cpus and --exclude can't be followed here, or NULL. */
 const char *host_settings_problem(const struct host *host, const struct settings *settings);
 
+/* Where a process may run that gets no domain of its own. */
+hwloc_const_bitmap_t host_unpinned_cpus(const struct host *host, const struct settings *settings);
+
 /* Discovers the machine unless that is done. Returns false if hwloc doesn't find the share. */
 bool host_load(struct host *host, const struct settings *settings);
 
 /* Whether this host's CPUs are the job's to pin on. Queues a warning if not. */
 bool host_may_be_pinned(struct host *host, const struct handoff *handoff);
 
-/* Adds what the scheduler has set for this host: its slots, and its chunks' threads. */
+/* Adds what the scheduler has set for this host: its slots and its chunks' threads. Then -t auto.
+ */
 void demand_add_holding(struct demand *demand, const struct handoff *handoff);
 
 /* Plans beside the job's other launches, and queues the messages. */

@@ -30,6 +30,7 @@ struct launch {
     struct layout layout;
     struct host host;
     struct demand demand;
+    bool is_program;            /* the command is itself placed, as the one rank of `placement` */
     bool guessed;               /* demand.ranks is */
     struct placement placement; /* has ranks if this host was planned here */
     enum route route;
@@ -38,6 +39,12 @@ struct launch {
 
 /* Queues its messages. Only FOR_EXEC reserves cores. Wrong usage is fatal. */
 struct launch launch_prepare(struct order order, const struct handoff *handoff);
+
+/*
+ * For --task: waits for cores, binds this process to them, and returns the program's changes. A
+ * task that can never fit is fatal.
+ */
+struct changes launch_task(struct order order, const struct handoff *handoff);
 
 /* Takes out whatever an earlier pbspin exported, but for the variable `kept`, which may be NULL. */
 void launch_undo(struct changes *changes, const char *kept);
@@ -55,3 +62,6 @@ void launch_export_site_hooks(struct launch *launch);
 
 /* Whether a site's hooks would reach the ranks of a launcher that pbspin knows. */
 bool launch_is_reachable(const struct launch *launch);
+
+/* Whether the hooks are for launchers that are still to come, in a script or a shell. */
+bool launch_awaits_launcher(const struct launch *launch);

@@ -12,7 +12,8 @@
 
 struct place {
     hwloc_const_bitmap_t cpus; /* NULL if there is no place */
-    pid_t holder;              /* the rank's first process */
+    pid_t holder;              /* the rank's or task's first process */
+    bool open;                 /* launches from inside may use the whole share, not just `cpus` */
     size_t threads;            /* a count that pbspin chose for it, or 0 */
 };
 

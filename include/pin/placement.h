@@ -25,7 +25,8 @@ struct demand {
     size_t turn, turns;
     struct threads threads;
     struct numbers rank_threads; /* by rank, where they differ; 0 for none */
-    bool threads_told;           /* another host says that PBS's count was lowered */
+    bool threaded;               /* the program is known to use the thread count that it is given */
+    bool threads_told;           /* lowering that count needs no message here */
     size_t slots;     /* the job's here; as many threads may share cores without a warning */
     bool slots_exact; /* the scheduler has said so, and they are not just a lower bound */
     struct mapping mapping;
@@ -47,7 +48,8 @@ struct placement {
     struct assignment *ranks;
     struct reserved taken;    /* by other launches */
     struct reserved reserved; /* by this one */
-    bool apart;               /* it keeps off what is taken */
+    bool worth_waiting; /* it shares a GPU, or crosses a NUMA border, only because of others */
+    bool apart;         /* it keeps off what is taken */
 };
 
 /* Queues its messages. */

@@ -29,6 +29,15 @@ void reservations_join(const struct reservations *reservations, struct reserved 
 
 void reservations_release(const struct reservations *reservations, struct reserved held);
 
+/*
+ * Sleeps until all who came earlier, and wait for the same `cpus`, have had their turn. Closing the
+ * descriptor that it returns ends this one's.
+ */
+int reservations_queue(const struct reservations *reservations, hwloc_const_bitmap_t cpus);
+
+/* Sleeps until some of `taken` may have come free. */
+void reservations_await(const struct reservations *reservations, struct reserved taken);
+
 /* A GPU can be reserved many times over. These count its holders, and give the next one's member.
  */
 size_t reserved_gpu_load(struct reserved taken, unsigned gpu);

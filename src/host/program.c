@@ -49,26 +49,93 @@ static void *read_table(int fd, size_t offset, size_t count, size_t size)
     return table;
 }
 
-/* Opens an ELF file of this machine's word size and puts `question` to it; false for any other. */
-static bool ask_elf(const char *path, bool (*question)(int fd, const ElfW(Ehdr) * header))
+/* What the loader would learn of an ELF file. All is empty for any other file. */
+struct linkage {
+    bool is_elf, has_interpreter;
+    struct words needed, directories;
+};
+
+static void read_dynamic(int fd, const ElfW(Phdr) * segments, size_t count,
+                         const ElfW(Phdr) * dynamic, struct linkage *linkage)
 {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    const ElfW(Ehdr) *header = read_table(fd, 0, 1, sizeof *header);
-    const bool answer = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-                        header->e_phentsize == sizeof(ElfW(Phdr)) && question(fd, header);
-    close(fd);
-    return answer;
+    const size_t length = MIN(dynamic->p_filesz / sizeof(ElfW(Dyn)), 1024);
+    const ElfW(Dyn) *entries = read_table(fd, dynamic->p_offset, length, sizeof *entries);
+    size_t strings = 0;
+    for (const ElfW(Dyn) *entry = entries; entry < entries + length; entry++)
+        for (size_t i = 0; entry->d_tag == DT_STRTAB && i < count; i++)
+            if (segments[i].p_type == PT_LOAD &&
+                entry->d_un.d_ptr - segments[i].p_vaddr < segments[i].p_filesz)
+                strings = entry->d_un.d_ptr - segments[i].p_vaddr + segments[i].p_offset;
+
+    for (const ElfW(Dyn) *entry = entries; strings && entry < entries + length; entry++) {
+        const bool is_path = entry->d_tag == DT_RUNPATH || entry->d_tag == DT_RPATH;
+        if (!is_path && entry->d_tag != DT_NEEDED)
+            continue;
+        const size_t most = is_path ? PATH_MAX : NAME_MAX;
+        const char *text = copy_of(read_table(fd, strings + entry->d_un.d_val, most, 1), most);
+        words_add_all(is_path ? &linkage->directories : &linkage->needed,
+                      words_split(text, ":").at);
+    }
 }
 
-static bool lacks_interpreter(int fd, const ElfW(Ehdr) * header)
+static struct linkage linkage_of(const char *path)
 {
-    const ElfW(Phdr) *segments = read_table(fd, header->e_phoff, header->e_phnum, sizeof *segments);
-    for (size_t i = 0; i < header->e_phnum; i++)
-        if (segments[i].p_type == PT_INTERP)
-            return false;
-    return true;
+    struct linkage linkage = {0};
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return linkage;
+    const ElfW(Ehdr) *header = read_table(fd, 0, 1, sizeof *header);
+    linkage.is_elf =
+        memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 && header->e_phentsize == sizeof(ElfW(Phdr));
+    const size_t count = linkage.is_elf ? header->e_phnum : 0;
+    const ElfW(Phdr) *segments = read_table(fd, header->e_phoff, count, sizeof *segments);
+    for (size_t i = 0; i < count; i++) {
+        linkage.has_interpreter |= segments[i].p_type == PT_INTERP;
+        if (segments[i].p_type == PT_DYNAMIC)
+            read_dynamic(fd, segments, count, &segments[i], &linkage);
+    }
+    close(fd);
+    return linkage;
+}
+
+static bool needs_openmp(struct linkage linkage)
+{
+    for (size_t i = 0; i < linkage.needed.count; i++)
+        if (is_among(linkage.needed.at[i],
+                     "libgomp* libomp.* libomp5* libiomp* libnvomp* libcraymp*"))
+            return true;
+    return false;
+}
+
+/* Near enough to the loader's own search, which would take a process and milliseconds. */
+static struct words library_directories(const char *program, struct linkage linkage)
+{
+    const char *real = file_real_path(program);
+    struct words directories = words_split(getenv("LD_LIBRARY_PATH"), ":");
+    for (size_t i = 0; real && i < linkage.directories.count; i++) {
+        const char *entry = linkage.directories.at[i];
+        words_add(&directories, *entry == '$' ? format("%.*s.%s", (int)(base_name(real) - real),
+                                                       real, entry + strcspn(entry, "/"))
+                                              : entry);
+    }
+    words_add_all(&directories, file_glob("{/usr/lib64,/usr/lib/*-linux-gnu}").at);
+    return directories;
+}
+
+bool program_uses_openmp(const char *path)
+{
+    const struct linkage own = linkage_of(path);
+    if (needs_openmp(own) || own.needed.count <= 1)
+        return needs_openmp(own);
+    const struct words directories = library_directories(path, own);
+    for (size_t i = 0; i < own.needed.count; i++) {
+        struct linkage library = {0};
+        for (size_t k = 0; k < directories.count && !library.is_elf; k++)
+            library = linkage_of(format("%s/%s", directories.at[k], own.needed.at[i]));
+        if (needs_openmp(library))
+            return true;
+    }
+    return false;
 }
 
 const char *program_preload_obstacle(const char *path)
@@ -83,7 +150,8 @@ const char *program_preload_obstacle(const char *path)
     if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
         return "privileged";
     const bool is_loader = is_among(base_name(path), "ld.so* ld-* ld64.so*");
-    return !is_loader && ask_elf(path, lacks_interpreter) ? "static" : NULL;
+    const struct linkage linkage = linkage_of(path);
+    return !is_loader && linkage.is_elf && !linkage.has_interpreter ? "static" : NULL;
 }
 
 char *program_output(const char *const *command, int *status)

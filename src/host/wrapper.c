@@ -69,6 +69,19 @@ bool is_driver(const char *command)
            (path && program_script_text(path));
 }
 
+static const char *find_near(const char *name)
+{
+    const char *path = program_find(name, NULL);
+    return path ? path : program_find(name, ".");
+}
+
+bool command_uses_openmp(char **word, char **end)
+{
+    word = word ? wrapped_program(word, end) : end;
+    const char *path = word != end && *word ? find_near(*word) : NULL;
+    return path && program_uses_openmp(path);
+}
+
 typedef bool test(char **word, char **end);
 
 static bool binds(char **word, char **end)
@@ -124,8 +137,7 @@ static const char *find_in_script(const char *text, test *wanted, size_t depth)
 static const char *shell_code(char **word, char **end)
 {
     if (!is_among(base_name(*word), SHELLS)) {
-        const char *path = program_find(*word, NULL);
-        path = path ? path : program_find(*word, ".");
+        const char *path = find_near(*word);
         const char *text = path ? program_script_text(path) : NULL;
         return text && strstr(copy_of(text, strcspn(text, "\n")), "sh") ? text : NULL;
     }

@@ -8,8 +8,8 @@
 
 /* The first row to recognise a launcher wins, and so does the first with the name given. */
 const struct mpi *const mpis[] = {
-    &mpi_intel,       &mpi_intel4, &mpi_openmpi5, &mpi_openmpi4, &mpi_mvapich,
-    &mpi_mvapich_rsh, &mpi_mpich,  &mpi_pals,     &mpi_mpt,      NULL,
+    &mpi_intel, &mpi_intel4, &mpi_openmpi5, &mpi_openmpi4, &mpi_mvapich, &mpi_mvapich_rsh,
+    &mpi_mpich, &mpi_pals,   &mpi_mpt,      &mpi_pbsdsh,   NULL,
 };
 
 bool launcher_has_sibling(const struct launcher_file *file, const char *name)

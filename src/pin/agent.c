@@ -1,6 +1,5 @@
 #include "pin/agent.h"
 
-#include <errno.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
 #include "pin/layout.h"
+#include "pin/occupy.h"
 #include "pin/shared_plan.h"
 #include "pin/undo.h"
 
@@ -21,6 +21,7 @@ struct agent {
     const struct rank *rank;
     struct demand demand;
     size_t number;      /* among the launch's ranks on this host, or UNKNOWN_RANK */
+    bool is_slot;       /* the scheduler started it, on one of the job's slots */
     const char *launch; /* the same text for all of those */
     struct changes changes;
 };
@@ -34,7 +35,7 @@ static struct threads threads_of(const struct agent *agent, size_t typed)
         return threads_parse(format("%zu", typed), NULL);
     if (!first.count)
         return own;
-    if (equal(own.value, first.value))
+    if (equal(own.value, first.value) || (own.from_pbs && !first.from_pbs && !forwarded))
         return first;
     if (handoff_is_from_here(&agent->handoff))
         return own.value || forwarded ? own : first;
@@ -57,8 +58,7 @@ static void count_neighbours(struct agent *agent)
                     : agent->handoff.launch.ranks ? agent->handoff.launch.ranks
                                                   : settings->ranks;
     size_t number = rank->local != UNKNOWN_RANK ? rank->local : rank->global;
-    if (!rank->variables && !agent->handoff.job.place)
-        job_task_slot(&number);
+    agent->is_slot = !rank->variables && !agent->handoff.job.place && job_task_slot(&number);
     agent->number = number == UNKNOWN_RANK || !demand->ranks ? number : number % demand->ranks;
     if (demand->ranks)
         return;
@@ -100,46 +100,25 @@ static struct assignment find_assignment(struct agent *agent)
     struct host host = host_find(&agent->handoff, agent->rank);
     const struct placement placement =
         host_plan(&host, &agent->handoff, agent->rank, &agent->demand, CLAIM_NOW);
-    if (agent->rank->variables && agent->handoff.settings.voice != VOICE_VERBOSE)
+    if ((agent->rank->variables || agent->is_slot) &&
+        agent->handoff.settings.voice != VOICE_VERBOSE)
         say_once(agent, 0, "plan");
     return placement.ranks ? placement.ranks[0] : (struct assignment){0};
-}
-
-static bool occupy(struct agent *agent, const struct assignment *own)
-{
-    const struct settings *settings = &agent->handoff.settings;
-    if (!affinity_bind(own->cpus)) {
-        tell_here(MESSAGE_UNPINNED, "cannot bind to the CPUs %s: %s; has the job's cpuset changed?",
-                  set_format(own->cpus), strerror(errno));
-        return false;
-    }
-    if (settings->memory != MEMORY_DEFAULT && !affinity_bind_memory(settings->memory, own->mems))
-        tell_here(MESSAGE_IGNORED,
-                  "cannot set a memory policy on the NUMA nodes %s: %s; drop --mem",
-                  set_format(own->mems), strerror(errno));
-
-    const struct threads threads = agent->demand.threads;
-    const bool by_plan = threads.from_pbs && own->threads;
-    if (by_plan || threads.count)
-        changes_set(&agent->changes, THREADS_VARIABLE,
-                    by_plan ? format("%zu", own->threads) : threads.value);
-    /* The plan has warned of the counts that it knew of. */
-    if (!by_plan && threads.count > set_size(own->cpus) && threads.count != own->threads)
-        tell_too_many_threads(agent->number, threads.count, set_size(own->cpus));
-
-    threads_set_binding(&agent->changes, settings->bind_threads);
-    changes_add_settings(&agent->changes, own->settings);
-    mpis_settle_rank(&agent->changes);
-    const struct place place = {own->cpus, agent->rank->top.pid, by_plan ? own->threads : 0};
-    changes_set(&agent->changes, PLACE_VARIABLE, place_encode(place, agent->handoff.job.id));
-    return true;
 }
 
 static bool pin(struct agent *agent, char **command)
 {
     const struct assignment own = find_assignment(agent);
     const size_t said = messages_pending().count;
-    const bool bound = own.cpus && occupy(agent, &own);
+    const struct threads threads = agent->demand.threads;
+    const struct place place = {.holder = agent->rank->top.pid};
+    const bool bound = own.cpus && occupy(&own, &agent->handoff, threads, place, &agent->changes);
+    if (bound)
+        mpis_settle_rank(&agent->changes);
+    /* The plan has warned of the counts that it knew of. */
+    if (bound && !threads.from_pbs && threads.count > set_size(own.cpus) &&
+        threads.count != own.threads)
+        tell_too_many_threads(agent->number, threads.count, set_size(own.cpus));
     const char *attacher = bound ? command_attacher(command, NULL) : NULL;
     if (attacher)
         tell_here(MESSAGE_UNPINNED,
@@ -153,7 +132,7 @@ static bool pin(struct agent *agent, char **command)
 static void lower_threads(struct agent *agent, struct host *host, hwloc_const_bitmap_t mask)
 {
     const struct threads threads = agent->demand.threads;
-    if (threads.count)
+    if (threads.count && threads.value)
         changes_set(&agent->changes, THREADS_VARIABLE, threads.value);
     if (!threads.from_pbs || !host_load(host, &(struct settings){0}))
         return;
@@ -162,7 +141,7 @@ static void lower_threads(struct agent *agent, struct host *host, hwloc_const_bi
         count = machine_count_cores(host->machine, mask);
     /* Without a cpuset, only the scheduler's count tells how much of the host is the job's. */
     const bool by_slots = host->share.tenure == TENURE_HOST;
-    const size_t slots = MAX(agent->demand.slots, threads.count);
+    const size_t slots = MAX(agent->demand.slots, threads.value ? threads.count : 1);
     if (count * agent->demand.ranks > (by_slots ? slots : set_size(host->share.held)))
         count = (by_slots ? slots : machine_count_cores(host->machine, host->share.held)) /
                 agent->demand.ranks;
@@ -184,7 +163,7 @@ static void leave_unpinned(struct agent *agent, bool as_bound)
     if (!held)
         return;
     if (!as_bound) {
-        mask = host.share.mask && !agent->handoff.settings.cpus ? host.share.mask : host.cpus;
+        mask = host_unpinned_cpus(&host, &agent->handoff.settings);
     } else if (host.share.cgroup && !hwloc_bitmap_intersects(mask, held)) {
         tell_here(MESSAGE_IGNORED,
                   "the launcher bound ranks outside the job's CPUs %s, so they get all of those; "
@@ -198,6 +177,14 @@ static void leave_unpinned(struct agent *agent, bool as_bound)
     lower_threads(agent, &host, mask);
 }
 
+/* A task of pbsdsh gets its slot's part of the chunk. */
+static void share_chunk(struct demand *demand)
+{
+    const size_t each = demand->slots / MAX(job_hosts().slots_here, 1);
+    const size_t count = MAX(MIN(demand->threads.count, each), 1);
+    demand->threads = threads_parse(format("%zu", count), NULL);
+}
+
 struct changes agent_bind(const struct handoff *handoff, const struct rank *rank, size_t threads,
                           char **command)
 {
@@ -209,7 +196,7 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
 
     /* A rank's script may run a further agent, when the rank has its place already. */
     const struct place place = place_decode(getenv(PLACE_VARIABLE), handoff->job.id);
-    if (place.cpus && rank->variables && place.holder == rank->top.pid) {
+    if (place.cpus && place.holder == rank->top.pid) {
         affinity_bind(place.cpus);
         if (threads)
             changes_set(&agent.changes, THREADS_VARIABLE, format("%zu", threads));
@@ -223,6 +210,9 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
     agent.demand.mapping = handoff->launch.mapping;
     agent.demand.spreading = handoff->launch.spreading;
     demand_add_holding(&agent.demand, handoff);
+    if (agent.is_slot && agent.demand.threads.from_pbs)
+        share_chunk(&agent.demand);
+    agent.demand.threaded |= agent.demand.threads.from_pbs && command_uses_openmp(command, NULL);
 
     const bool pins = handoff->launch.stance == STANCE_PIN;
     const char *binder = pins ? command_binder(command, NULL) : NULL;

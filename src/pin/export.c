@@ -36,8 +36,7 @@ static const struct mpi *possible_mpi(const struct launch *launch, size_t index)
     return mpis[index];
 }
 
-/* Whether the hooks are for launchers that are still to come, in a script or a shell. */
-static bool awaits_launcher(const struct launch *launch)
+bool launch_awaits_launcher(const struct launch *launch)
 {
     return launch->order.purpose == FOR_SHELL ||
            !(launch->launcher.file || launch->launcher.foreign || launch->order.file);
@@ -84,7 +83,8 @@ static void unbind(struct launch *launch, bool with_agent)
     else
         mpis_unbind(&launch->changes);
 
-    const bool hidden = awaits_launcher(launch) || launcher->line.unknown || launcher->line.binds;
+    const bool hidden =
+        launch_awaits_launcher(launch) || launcher->line.unknown || launcher->line.binds;
     const struct mpi *mpi;
     for (size_t i = 0; with_agent && (mpi = possible_mpi(launch, i)); i++)
         if (mpi->tolerate_binding && !launcher->line.blocks_hook)
@@ -98,9 +98,9 @@ static void unbind(struct launch *launch, bool with_agent)
 static void set_inherited_ranks_apart(struct launch *launch)
 {
     const struct words settings = rank_settings();
-    if (awaits_launcher(launch) && settings.count > 0)
+    if (launch_awaits_launcher(launch) && settings.count > 0)
         changes_set(&launch->changes, INHERITED_VARIABLE, words_join(settings, " "));
-    for (size_t i = 0; !awaits_launcher(launch) && i < settings.count; i++)
+    for (size_t i = 0; !launch_awaits_launcher(launch) && i < settings.count; i++)
         changes_set(&launch->changes, copy_of(settings.at[i], strcspn(settings.at[i], "=")), NULL);
 }
 
@@ -126,10 +126,10 @@ static void add_hooks(struct launch *launch, const struct installation *installa
     if (launcher->mpi && launch->route == ROUTE_AGENT)
         changes_add_settings(changes, launcher->mpi->hook_needs);
     changes_set(changes, AGENT_VARIABLE, agent);
-    if (awaits_launcher(launch) && launch->route != ROUTE_VARIABLES)
+    if (launch_awaits_launcher(launch) && launch->route != ROUTE_VARIABLES)
         changes_set(changes, PREFIX_VARIABLE,
                     format("%s --from=%s --", installation->starter, handoff));
-    if (installation->library && (awaits_launcher(launch) || !launcher->file ||
+    if (installation->library && (launch_awaits_launcher(launch) || !launcher->file ||
                                   launcher->line.unknown || launcher->mpi->forwards_preload))
         hooks_add_preload(changes, installation->library);
     set_inherited_ranks_apart(launch);
@@ -142,6 +142,23 @@ static void add_hooks(struct launch *launch, const struct installation *installa
         tell(MESSAGE_UNPINNED,
              "the ranks may stay unpinned, as %s; write 'LAUNCHER ... pbspin --rank PROGRAM'",
              obstacle);
+}
+
+static void insert_agent(struct launch *launch, const char *starter, const char *handoff)
+{
+    char **program = launch->launcher.line.segments[0].program;
+    if (!program) {
+        tell(MESSAGE_UNPINNED, "not pinning: pbspin cannot tell which word is the program; write "
+                               "'pbspin --rank' in front of it");
+        return;
+    }
+    struct words command = {0};
+    for (char **word = launch->order.command; word < program; word++)
+        if (!equal(*word, "--"))
+            words_add(&command, *word);
+    WORDS_ADD(&command, "--", starter, "--rank", format("--from=%s", handoff), "--");
+    words_add_all(&command, (const char *const *)program);
+    launch->order.command = (char **)command.at;
 }
 
 void launch_export_hooks(struct launch *launch)
@@ -165,7 +182,9 @@ void launch_export_hooks(struct launch *launch)
         unbind(launch, with_agent);
     /* Hooks are taken out by their looks instead, as scripts add to those variables. */
     undo_remember(&launch->changes);
-    if (with_agent)
+    if (with_agent && launch->launcher.file && launch->launcher.mpi->takes_agent_as_program)
+        insert_agent(launch, installation.starter, handoff);
+    else if (with_agent)
         add_hooks(launch, &installation, handoff);
 }
 

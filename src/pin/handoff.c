@@ -29,6 +29,8 @@ static const struct field {
     {"gpus", FLAG, AT(settings.gpus)},
     {"strict", FLAG, AT(settings.strict)},
     {"no-agent", FLAG, AT(settings.no_agent)},
+    {"wait", FLAG, AT(settings.wait)},
+    {"auto", FLAG, AT(settings.auto_threads)},
     {"job", TEXT, AT(job.id)},
     {"cgroup", TEXT, AT(job.cgroup)},
     {"mask", SET, AT(job.mask)},

@@ -1,6 +1,7 @@
 #include "pin/host_plan.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/bounds.h"
 #include "host/record.h"
@@ -40,11 +41,12 @@ const char *host_settings_problem(const struct host *host, const struct settings
 struct host host_find(const struct handoff *handoff, const struct rank *rank)
 {
     const bool is_rank = rank && rank->variables;
+    const struct place outer = host_outer_place(handoff);
     struct share_hints hints = {
         .job = handoff->job.id,
         .cgroup = rank ? handoff->job.cgroup : NULL,
         .mask = handoff_is_from_here(handoff) ? handoff->job.mask : NULL,
-        .domain = host_outer_place(handoff).cpus,
+        .domain = outer.open ? NULL : outer.cpus,
     };
     /* A rank's own mask may be the launcher's doing, and so may its daemon's inside a job. */
     if (!hints.mask && !(is_rank && hints.job))
@@ -61,6 +63,13 @@ struct host host_described(const char *topology, const struct settings *settings
         host_with((struct share){.held = machine->cpus, .source = "--topology"}, settings);
     host.machine = machine;
     return host;
+}
+
+hwloc_const_bitmap_t host_unpinned_cpus(const struct host *host, const struct settings *settings)
+{
+    hwloc_const_bitmap_t mask = settings->cpus ? NULL : host->share.mask;
+    return mask && hwloc_bitmap_intersects(mask, host->cpus) ? set_common(mask, host->cpus)
+                                                             : host->cpus;
 }
 
 bool host_load(struct host *host, const struct settings *settings)
@@ -100,6 +109,12 @@ void demand_add_holding(struct demand *demand, const struct handoff *handoff)
     demand->slots = holding.slots;
     demand->slots_exact = holding.threads.count > 0;
     demand->threads_told = handoff->job.threads_told && !handoff_is_from_here(handoff);
+    if (handoff->settings.auto_threads) {
+        /* Like a count of PBS's that is always too high. */
+        demand->threads = (struct threads){.count = MAX_THREADS, .from_pbs = true};
+        demand->threaded = demand->threads_told = true;
+        return;
+    }
     if (!demand->threads.from_pbs || holding.threads.count == 0 || handoff->job.place)
         return;
     if (holding.threads.count == 1) {
@@ -123,24 +138,19 @@ static void find_gpus(struct host *host, const struct handoff *handoff, const st
                                    "for some, and start the ranks through it, not ssh");
 }
 
-static struct placement reserve(const struct host *host, const struct handoff *handoff,
-                                const struct demand *demand, enum claim claim)
+static struct placement plan_and_take(const struct host *host, const struct settings *settings,
+                                      const struct demand *demand, enum claim claim,
+                                      struct reservations reservations)
 {
-    const struct settings *settings = &handoff->settings;
-    struct reservations reservations = host->machine->live
-                                           ? reservations_open(host_outer_place(handoff))
-                                           : (struct reservations){.fd = -1};
-    const struct reserved beside = handoff->launch.planned_beside;
-    if (beside.cpus && beside.gpus && handoff_is_from_here(handoff))
-        return placement_make(host, settings, demand, beside);
-
     /* What a plan had to say goes with it when it is dropped. */
     for (size_t said = messages_pending().count;; messages_keep(said)) {
         const struct placement placement =
             placement_make(host, settings, demand, reservations_read(&reservations));
         if (claim == CLAIM_NOTHING)
             return placement;
-        if (placement.apart) {
+        if (claim == CLAIM_IN_TURN && (!placement.apart || placement.worth_waiting)) {
+            reservations_await(&reservations, placement.taken);
+        } else if (placement.apart) {
             if (reservations_take(&reservations, placement.reserved))
                 return placement;
         } else if (demand->alone && reservations.layer < MAX_LOCAL_RANKS) {
@@ -151,6 +161,39 @@ static struct placement reserve(const struct host *host, const struct handoff *h
             return placement;
         }
     }
+}
+
+static struct placement reserve(const struct host *host, const struct handoff *handoff,
+                                const struct demand *demand, enum claim claim)
+{
+    const struct settings *settings = &handoff->settings;
+    const struct reserved beside = handoff->launch.planned_beside;
+    if (beside.cpus && beside.gpus && handoff_is_from_here(handoff))
+        return placement_make(host, settings, demand, beside);
+
+    const struct reservations reservations = host->machine->live
+                                                 ? reservations_open(host_outer_place(handoff))
+                                                 : (struct reservations){.fd = -1};
+    hwloc_const_bitmap_t wanted = host_unpinned_cpus(host, settings);
+    const int turn = claim == CLAIM_IN_TURN ? reservations_queue(&reservations, wanted) : -1;
+    const struct placement placement = plan_and_take(host, settings, demand, claim, reservations);
+    if (turn >= 0)
+        close(turn);
+    return placement;
+}
+
+/* Tasks that can't be pinned still take turns, on as many cores as the job has slots. */
+static void take_turn_unpinned(struct host host, const struct handoff *handoff,
+                               const struct demand *demand)
+{
+    hwloc_bitmap_t cpus = set_new();
+    for (size_t i = 0; i < host.machine->core_count && i < MAX(demand->slots, 1); i++)
+        hwloc_bitmap_or(cpus, cpus, host.machine->cores[i].cpus);
+    host.cpus = cpus;
+    host.share.mask = NULL;
+    const size_t said = messages_pending().count;
+    reserve(&host, handoff, demand, CLAIM_IN_TURN);
+    messages_keep(said);
 }
 
 static void tell_bound(const struct placement *placement)
@@ -178,13 +221,18 @@ struct placement host_plan(struct host *host, const struct handoff *handoff,
                   set_format(host->cpus));
         return (struct placement){0};
     }
-    if (!host_may_be_pinned(host, handoff))
+    if (!host_may_be_pinned(host, handoff)) {
+        if (claim == CLAIM_IN_TURN && demand->alone)
+            take_turn_unpinned(*host, handoff, demand);
         return (struct placement){0};
+    }
     const char *problem = host_settings_problem(host, settings);
     if (problem)
         tell_here(MESSAGE_IGNORED, "%s, so all of them are used", problem);
     if (settings->gpus)
         find_gpus(host, handoff, rank);
+    if (settings->gpus && host->gpus.count == 0 && claim == CLAIM_IN_TURN && demand->alone)
+        die("the task can never start, as the job holds no GPU on %s", host_name());
 
     const struct placement placement = reserve(host, handoff, demand, claim);
     if (claim != CLAIM_NOTHING && record_problem())

@@ -5,11 +5,13 @@
 
 #include "base/bounds.h"
 #include "host/program.h"
+#include "host/record.h"
 #include "host/wrapper.h"
 #include "pbs/holding.h"
 #include "pbs/job.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
+#include "pin/occupy.h"
 #include "pin/stand_in.h"
 #include "pin/undo.h"
 
@@ -26,12 +28,12 @@ static void describe_job(struct launch *launch)
     const struct order *order = &launch->order;
     struct handoff *handoff = &launch->handoff;
     struct job_facts *job = &handoff->job;
-    if (!order->file || !handoff_is_from_here(handoff))
+    const struct place outer = place_decode(getenv(PLACE_VARIABLE), job->id);
+    if (!(order->file || outer.open) || !handoff_is_from_here(handoff))
         job->mask = affinity_of(0);
     handoff->host = host_name();
     handoff->launch = (struct launch_facts){0};
 
-    const struct place outer = place_decode(getenv(PLACE_VARIABLE), job->id);
     const bool inside = outer.cpus && hwloc_bitmap_isincluded(affinity_of(0), outer.cpus);
     job->place = inside ? getenv(PLACE_VARIABLE) : NULL;
 
@@ -114,8 +116,10 @@ static void find_demand(struct launch *launch)
 
     /* A count on the launcher's line is the last word, and the user's own even if it equals NCPUS.
      */
-    if (layout->threads)
+    if (layout->threads) {
         handoff->job.threads = threads_parse(layout->threads, NULL);
+        handoff->settings.auto_threads = false;
+    }
     /* -n and -c were given for other launches too, if this one was caught in a script. */
     const bool typed = !launch->order.file;
     if (!layout->counted && settings->ranks && typed) {
@@ -143,6 +147,10 @@ static void find_demand(struct launch *launch)
     find_holdings(launch);
     demand_add_holding(&launch->demand, handoff);
     const struct threads own = launch->demand.threads;
+    const struct cmdline *line = &launch->launcher.line;
+    for (size_t i = 0; own.from_pbs && i < line->segment_count; i++)
+        launch->demand.threaded |=
+            command_uses_openmp(line->segments[i].program, line->segments[i].end);
     handoff->job.threads_told =
         own.from_pbs && !launch->demand.rank_threads.count &&
         layout->ranks * own.count >
@@ -152,7 +160,9 @@ static void find_demand(struct launch *launch)
     if (launch->launcher.file && launch->order.purpose != FOR_SHELL)
         handoff->launch = (struct launch_facts){
             .id = (size_t)getpid(),
-            .ranks = layout->known ? MIN(layout->most, MAX_LOCAL_RANKS) : 0,
+            .ranks = layout->known && !launch->launcher.mpi->takes_agent_as_program
+                         ? MIN(layout->most, MAX_LOCAL_RANKS)
+                         : 0,
             .mapping = mapping,
             .spreading = layout->spreading,
             .rank_threads = layout->rank_threads,
@@ -240,19 +250,23 @@ static enum route choose_route(struct launch *launch)
     struct handoff *handoff = &launch->handoff;
     const enum purpose purpose = launch->order.purpose;
     const char *obstacle = fixed_sets_obstacle(launch);
-    if (purpose == FOR_DRY_RUN && !launch->demand.ranks)
+    const bool waits = handoff->settings.wait && purpose == FOR_EXEC && launch->launcher.file &&
+                       host_load(&launch->host, &handoff->settings);
+    if ((purpose == FOR_DRY_RUN || waits) && !launch->demand.ranks)
         launch->demand.ranks = ranks_that_fill(launch);
 
     /* The agent route needs no topology here, and discovery is most of pbspin's time. */
-    if (!obstacle || purpose == FOR_DRY_RUN) {
+    if (!obstacle || waits || purpose == FOR_DRY_RUN) {
         const size_t said = messages_pending().count;
         launch->placement = host_plan(&launch->host, handoff, NULL, &launch->demand,
-                                      purpose == FOR_EXEC ? CLAIM_NOW : CLAIM_NOTHING);
+                                      purpose != FOR_EXEC      ? CLAIM_NOTHING
+                                      : handoff->settings.wait ? CLAIM_IN_TURN
+                                                               : CLAIM_NOW);
         if (launch->guessed)
             messages_keep(said);
         if (launch->placement.plan.ranks == 0)
             return launch->layout.here_alone ? ROUTE_NONE : ROUTE_AGENT;
-        if (!obstacle && purpose != FOR_SHELL)
+        if ((!obstacle || waits) && purpose != FOR_SHELL)
             handoff->launch.planned_beside = launch->placement.taken;
         obstacle = obstacle ? obstacle : launch_export_plan(launch);
     }
@@ -261,6 +275,87 @@ static enum route choose_route(struct launch *launch)
         return ROUTE_NONE;
     }
     return obstacle ? ROUTE_AGENT : ROUTE_VARIABLES;
+}
+
+static bool is_threaded_program(const struct launch *launch)
+{
+    const struct settings *settings = &launch->handoff.settings;
+    char **command = launch->order.command;
+    return command[0] && !launch->order.mpi && !settings->ranks && settings->widths.count <= 1 &&
+           (launch->demand.threads.count || settings->widths.count) &&
+           command_uses_openmp(command, NULL) && !command_binder(command, NULL);
+}
+
+/* A command that is no launcher keeps to the share, or if it is threaded to cores of its own. */
+static void place_program(struct launch *launch)
+{
+    struct handoff *handoff = &launch->handoff;
+    const struct settings *settings = &handoff->settings;
+    const bool runs = launch->order.purpose == FOR_EXEC;
+    if (!is_threaded_program(launch)) {
+        hwloc_const_bitmap_t cpus = host_unpinned_cpus(&launch->host, settings);
+        if (runs && !hwloc_bitmap_isequal(cpus, affinity_of(0)))
+            affinity_bind(cpus);
+        if (settings->auto_threads && host_load(&launch->host, settings))
+            changes_set(&launch->changes, THREADS_VARIABLE,
+                        format("%zu", machine_count_cores(launch->host.machine, cpus)));
+        return;
+    }
+    /* PBS's count means "all that is free", and any other exactly so many cores. */
+    struct demand *demand = &launch->demand;
+    demand->ranks = 1;
+    demand->alone = !demand->threads.from_pbs;
+    demand->threaded = launch->is_program = true;
+    demand->rank_threads = (struct numbers){0};
+    launch->guessed = false;
+    launch->placement = host_plan(&launch->host, handoff, NULL, demand,
+                                  !runs            ? CLAIM_NOTHING
+                                  : settings->wait ? CLAIM_IN_TURN
+                                                   : CLAIM_NOW);
+    const struct place place = {.holder = getpid(), .open = !handoff->job.place};
+    if (runs && launch->placement.ranks &&
+        occupy(launch->placement.ranks, handoff, demand->threads, place, &launch->changes))
+        handoff->job.place = changes_get(&launch->changes, PLACE_VARIABLE);
+}
+
+struct changes launch_task(struct order order, const struct handoff *given)
+{
+    struct launch launch = {.order = order, .handoff = *given};
+    const struct settings *settings = &given->settings;
+    launch_undo(&launch.changes, THREADS_VARIABLE);
+    if (order.threads)
+        changes_set(&launch.changes, THREADS_VARIABLE, format("%zu", order.threads));
+    if (order.off)
+        return launch.changes;
+    describe_job(&launch);
+    find_host(&launch);
+    find_holdings(&launch);
+    struct demand demand = {.ranks = 1, .alone = true, .threads = launch.handoff.job.threads};
+    demand_add_holding(&demand, &launch.handoff);
+    demand.threads_told = true;
+
+    hwloc_const_bitmap_t cpus = launch.host.cpus;
+    const size_t cores = host_load(&launch.host, settings)
+                             ? machine_count_cores(launch.host.machine, cpus)
+                             : SIZE_MAX;
+    const size_t wanted = settings->widths.count    ? settings->widths.at[0]
+                          : demand.threads.from_pbs ? 1
+                                                    : demand.threads.count;
+    if (wanted > (settings->widths.count ? cores : set_size(cpus)))
+        die("the task can never start, as it needs %s and there are only %zu, on the CPUs %s",
+            plural(wanted, "core"), cores, set_format(cpus));
+
+    const struct placement placement =
+        host_plan(&launch.host, &launch.handoff, NULL, &demand, CLAIM_IN_TURN);
+    if (placement.ranks)
+        occupy(placement.ranks, &launch.handoff, demand.threads, (struct place){.holder = getpid()},
+               &launch.changes);
+    /* A farm's tasks all have the same to say. */
+    const struct messages messages = messages_pending();
+    if (messages.count && !settings->strict && settings->voice != VOICE_VERBOSE &&
+        !record_is_first(format("%d %s", getppid(), messages.at[0].text)))
+        messages_keep(0);
+    return launch.changes;
 }
 
 struct launch launch_prepare(struct order order, const struct handoff *handoff)
@@ -300,8 +395,10 @@ struct launch launch_prepare(struct order order, const struct handoff *handoff)
         return launch;
     }
     const enum stance stance = choose_stance(&launch);
+    if (stance == STANCE_PIN && launch_awaits_launcher(&launch) && order.purpose != FOR_SHELL)
+        place_program(&launch);
     if (stance == STANCE_PIN)
-        launch.route = choose_route(&launch);
+        launch.route = launch.is_program ? ROUTE_AGENT : choose_route(&launch);
     launch.handoff.launch.stance =
         stance == STANCE_PIN && launch.route == ROUTE_NONE ? STANCE_RELEASE : stance;
 

@@ -146,7 +146,8 @@ static void count_ranks(struct layout *layout, const struct launcher *launcher, 
         layout->most = MAX(layout->most, ranks[i]);
         busy_hosts += ranks[i] > 0;
     }
-    if (launcher->file && busy_hosts < merged.count && layout->most > 1)
+    if (launcher->file && launcher->mpi->per_host_option && busy_hosts < merged.count &&
+        layout->most > 1)
         layout->spreading = format("%s of the job's %zu stand%s idle; spread the ranks with %s %zu",
                                    plural(merged.count - busy_hosts, "host"), merged.count,
                                    merged.count - busy_hosts == 1 ? "s" : "",

@@ -13,13 +13,13 @@ static const char *stamp_of(const char *job)
 
 const char *place_encode(struct place place, const char *job)
 {
-    return format("%s:%d:%zu:%s", stamp_of(job), place.holder, place.threads,
+    return format("%s:%d:%d:%zu:%s", stamp_of(job), place.holder, place.open, place.threads,
                   set_format(place.cpus));
 }
 
 struct place place_decode(const char *word, const char *job)
 {
-    enum { STAMP, HOLDER, THREADS, CPUS, FIELDS };
+    enum { STAMP, HOLDER, OPEN, THREADS, CPUS, FIELDS };
     const struct words field = words_split(word, ":");
     struct place place = {0};
     size_t holder = 0;
@@ -27,6 +27,7 @@ struct place place_decode(const char *word, const char *job)
         parse_number(field.at[HOLDER], INT_MAX, &holder) &&
         parse_number(field.at[THREADS], MAX_THREADS, &place.threads))
         place.cpus = set_parse(field.at[CPUS], NULL);
+    place.open = place.cpus && equal(field.at[OPEN], "1");
     place.holder = (pid_t)holder;
     return place;
 }

@@ -129,6 +129,8 @@ static void assign_threads(struct placement *placement, const struct demand *dem
             lowered = count < threads.count ? count : lowered;
         }
         placement->ranks[rank].threads = count;
+        if (demand->threaded && threads.from_pbs && count >= domain->cores)
+            placement->ranks[rank].reserved.cpus = domain->cpus;
         if (!warned && count > set_size(domain->cpus)) {
             tell_too_many_threads(rank, count, set_size(domain->cpus));
             warned = true;
@@ -146,9 +148,6 @@ static void assign_domains(struct placement *placement, const struct host *host,
     const struct plan *plan = &placement->plan;
     const struct gpu *nearest = gpus.count ? gpus_assign(gpus, host->machine, plan) : NULL;
 
-    hwloc_bitmap_t all_cpus = set_new();
-    hwloc_bitmap_t all_gpus = set_new();
-    placement->reserved = (struct reserved){all_cpus, all_gpus};
     placement->ranks = arena_alloc(plan->ranks, sizeof *placement->ranks);
     for (size_t rank = 0; rank < plan->ranks; rank++) {
         const struct domain *domain = &plan->domains[rank];
@@ -165,9 +164,8 @@ static void assign_domains(struct placement *placement, const struct host *host,
         if (nearest) {
             words_add(&assignment->gpus, nearest[rank].address);
             hwloc_bitmap_set(members, reserved_gpu_member(placement->taken, nearest[rank].id));
+            placement->worth_waiting |= reserved_gpu_load(placement->taken, nearest[rank].id) > 0;
         }
-        hwloc_bitmap_or(all_cpus, all_cpus, domain->reserved);
-        hwloc_bitmap_or(all_gpus, all_gpus, members);
     }
 }
 
@@ -216,6 +214,43 @@ static hwloc_const_bitmap_t within_mask(const struct host *host, const struct se
     return host->cpus;
 }
 
+static struct reserved all_reserved(const struct placement *placement)
+{
+    hwloc_bitmap_t cpus = set_new();
+    hwloc_bitmap_t gpus = set_new();
+    for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
+        hwloc_bitmap_or(cpus, cpus, placement->ranks[rank].reserved.cpus);
+        hwloc_bitmap_or(gpus, gpus, placement->ranks[rank].reserved.gpus);
+    }
+    return (struct reserved){cpus, gpus};
+}
+
+/* A task waits for one NUMA node, unless tasks as wide would then leave cores idle for good. */
+static bool straddles_needlessly(const struct machine *machine, hwloc_const_bitmap_t share,
+                                 const struct domain *domain)
+{
+    const struct numa *home = &machine->numa[domain->first_core->inside[BORDER_NUMA]];
+    if (hwloc_bitmap_isincluded(domain->cpus, home->cpus))
+        return false;
+    size_t inside = 0;
+    for (size_t i = 0; i < machine->numa_count; i++)
+        inside +=
+            machine_count_cores(machine, set_common(machine->numa[i].cpus, share)) / domain->cores;
+    return inside >= machine_count_cores(machine, share) / domain->cores;
+}
+
+static void tell_sharing(const struct demand *demand, size_t left, size_t needed)
+{
+    const char *remedy =
+        demand->alone ? "--task would wait for free cores"
+        : demand->threads.from_pbs
+            ? "give each a part with -t or -c, or have it wait for cores with --wait"
+            : "--wait would start it when its cores are free";
+    tell_here(MESSAGE_CROWDED,
+              "your other launches leave %s and this one needs %zu, so they will share; %s",
+              plural(left, "core"), needed, remedy);
+}
+
 struct placement placement_make(const struct host *host, const struct settings *settings,
                                 const struct demand *demand, struct reserved taken)
 {
@@ -236,11 +271,7 @@ struct placement placement_make(const struct host *host, const struct settings *
         request = request_for(settings, demand, cores, cores);
         placement.apart = request_cores(&request) <= cores;
         if (!placement.apart) {
-            tell_here(
-                MESSAGE_CROWDED,
-                "your other launches leave %s and this one needs %zu, so they will share; start "
-                "it when one has ended",
-                plural(cores, "core"), request_cores(&request));
+            tell_sharing(demand, cores, request_cores(&request));
             cpus = share;
             request = whole;
         }
@@ -255,5 +286,8 @@ struct placement placement_make(const struct host *host, const struct settings *
     tell_crowding(host, &placement.plan, demand, request_cores(&request), cpus);
     assign_domains(&placement, host, gpus);
     assign_threads(&placement, demand, request.threads > 0);
+    placement.reserved = all_reserved(&placement);
+    if (demand->alone && !hwloc_bitmap_isequal(cpus, share))
+        placement.worth_waiting |= straddles_needlessly(machine, share, placement.plan.domains);
     return placement;
 }

@@ -1,5 +1,6 @@
 /* The variable is a list of NAME.STAMP or NAME.STAMP=OLD. STAMP tells the value that pbspin set. */
 #include "pin/undo.h"
+#include "pin/place.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,8 @@ void undo_remember(struct changes *changes)
     for (size_t i = 0; i < changes->count; i++) {
         const struct change *change = &changes->at[i];
         const char *old = getenv(change->name);
-        if (!equal(old, change->value))
+        /* A place stays true whatever is undone. */
+        if (!equal(old, change->value) && !equal(change->name, PLACE_VARIABLE))
             words_add(&entries, format("%s.%s%s%s", change->name, stamp_of(change->value),
                                        old ? "=" : "", old ? percent_encode(old) : ""));
     }

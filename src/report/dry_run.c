@@ -43,6 +43,10 @@ static void add_summary(struct text *page, const struct launch *launch)
          *taken_cpus(launch) ? format("%s, by your other launches", taken_cpus(launch)) : NULL},
         {"MPI    ", mpi ? mpi->name : "any"},
         {"Route  ", format("%s: %s", route_name(launch->route), meanings[launch->route])},
+        {"Runs   ", launch->is_program ? "as a threaded program, on the cores below"
+                    : launch->order.command[0] && launch_awaits_launcher(launch)
+                        ? "on all these CPUs; the plan is for launches that it starts"
+                        : NULL},
         {"Ranks  ", launch->guessed && launch->placement.ranks
                         ? format("%zu is a guess; -n gives the count", launch->demand.ranks)
                         : NULL},

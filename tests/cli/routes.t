@@ -177,6 +177,7 @@ Host   pack:2 numa:1 core:4 pu:2
 CPUs   2-13 (6 cores), from --topology, narrowed by --cpus or --exclude
 MPI    intel
 Route  variables: the MPI applies the plan below
+Runs   on all these CPUs; the plan is for launches that it starts
 rank  NUMA  threads  CPUs
    0     0        2  2-7
    1     1        2  8-13

@@ -4,7 +4,7 @@ $ pbspin --mpi mpich -n 1 where --stay >first & await 1 first
 $ pbspin launch hydra 1 where
 0 B
 $ pbspin launch hydra 2 where | sort | xargs
-pbspin: HOST: your other launches leave 1 core and this one needs 2, so they will share; start it when one has ended
+pbspin: HOST: your other launches leave 1 core and this one needs 2, so they will share; --wait would start it when its cores are free
 0 A 1 B
 $ kill -9 $!; wait $! 2>/dev/null
 $ pbspin launch hydra 1 where
