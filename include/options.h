@@ -17,7 +17,8 @@ enum mode {
 struct options {
     enum mode mode;
     enum shell shell;
-    bool off, unset, json;
+    bool off, unset, json, all_hosts;
+    size_t seconds; /* --timeout, or 0 */
     bool insists;   /* -t, -c or --gpus is on the line itself */
     size_t threads; /* 0 when not given */
     const char *topology, *mpi;

@@ -13,6 +13,8 @@
 #include "report/probe.h"
 #include "report/verify.h"
 
+enum { CHECK_SECONDS = 60, VERIFY_SECONDS = 20 };
+
 static struct options options;
 
 /* `file` may be NULL. */
@@ -123,7 +125,8 @@ static int run_launch(enum purpose purpose)
     if (settings->strict)
         die_into(NULL);
     if (purpose == FOR_CHECK)
-        return check_launch(order, &options.handoff, options.json);
+        return check_launch(order, &options.handoff, options.json,
+                            options.seconds ? options.seconds : CHECK_SECONDS);
 
     const struct launch launch = launch_prepare(order, &options.handoff);
     const struct messages messages = messages_pending();
@@ -174,7 +177,9 @@ int main(int argc, char **argv)
     case MODE_PROBE:
         return probe_report(&options.handoff, options.command[0]);
     case MODE_VERIFY:
-        return verify(options.command[0], options.json);
+        return verify((struct inquiry){options.command[0], options.all_hosts, options.json,
+                                       options.handoff.settings.voice,
+                                       options.seconds ? options.seconds : VERIFY_SECONDS});
     case MODE_CHECK:
         return run_launch(FOR_CHECK);
     case MODE_DRY_RUN:

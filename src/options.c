@@ -25,6 +25,8 @@ enum long_only {
     OPTION_NO_AGENT,
     OPTION_SITE,
     OPTION_WAIT,
+    OPTION_ALL_HOSTS,
+    OPTION_TIMEOUT,
     OPTION_FROM,
     OPTION_FILE,
 };
@@ -57,6 +59,8 @@ static const struct option known[] = {
     {"no-agent", no_argument, NULL, OPTION_NO_AGENT},
     {"site", no_argument, NULL, OPTION_SITE},
     {"wait", no_argument, NULL, OPTION_WAIT},
+    {"all-hosts", no_argument, NULL, OPTION_ALL_HOSTS},
+    {"timeout", required_argument, NULL, OPTION_TIMEOUT},
     {"from", required_argument, NULL, OPTION_FROM},
     {"from-file", required_argument, NULL, OPTION_FILE},
     {0},
@@ -181,6 +185,12 @@ static void take_option(struct options *options, int code)
     case OPTION_FILE:
         options->file = optarg;
         break;
+    case OPTION_ALL_HOSTS:
+        options->all_hosts = true;
+        break;
+    case OPTION_TIMEOUT:
+        options->seconds = count_argument(code, 86400);
+        break;
     case OPTION_UNSET:
         options->unset = true;
         break;
@@ -259,13 +269,16 @@ static void take_hooks_options(struct options *options)
 static void check_usage(const struct options *options)
 {
     const enum mode mode = options->mode;
-    if (!options->command[0] && mode != MODE_ENV && mode != MODE_DRY_RUN && mode != MODE_VERIFY)
+    if (!options->command[0] && mode != MODE_ENV && mode != MODE_DRY_RUN && mode != MODE_VERIFY &&
+        mode != MODE_PROBE)
         die("no %s given; see 'pbspin --help'",
             mode == MODE_RANK || mode == MODE_TASK ? "program" : "launcher");
     if (options->topology && mode != MODE_DRY_RUN)
         die("--topology plans for another machine, so it needs --dry-run");
     if (mode == MODE_TASK && options->handoff.settings.widths.count > 1)
         die("--task takes one width in -c");
+    if (options->all_hosts && mode != MODE_VERIFY)
+        die("--all-hosts needs --verify");
     if (options->unset && mode != MODE_ENV)
         die("--unset needs --env");
     if (options->json && mode != MODE_DRY_RUN && mode != MODE_CHECK && mode != MODE_VERIFY)

@@ -236,7 +236,9 @@ static const char *const texts[][2] = {
 
 START_TEST(text_stays_text)
 {
-    ck_assert_str_eq(json_string(texts[_i][0]), texts[_i][1]);
+    struct text json = {0};
+    json_string(&json, NULL, texts[_i][0]);
+    ck_assert_str_eq(json.chars, texts[_i][1]);
     const char *word = percent_encode(texts[_i][0]);
     ck_assert_ptr_null(strpbrk(word, " :;$\"\\\n"));
     ck_assert_str_eq(percent_decode(word), texts[_i][0]);

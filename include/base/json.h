@@ -1,16 +1,16 @@
-/* JSON values, built from the inside out. Each is a string that belongs to the arena. */
+/* Writing JSON as a stream. A `name` is NULL inside an array, and for the outermost value. */
 #pragma once
 
 #include "base/text.h"
 
+/* `bracket` is '{' or '[' to open, and '}' or ']' to close. */
+void json_open(struct text *json, const char *name, char bracket);
+void json_close(struct text *json, char bracket);
+
 /* NULL gives null. Invalid UTF-8 becomes U+FFFD. */
-const char *json_string(const char *text);
-const char *json_number(size_t number);
-const char *json_array(struct words values);
-const char *json_strings(struct words texts);
+void json_string(struct text *json, const char *name, const char *value);
+void json_strings(struct text *json, const char *name, struct words values);
 
-/* `members` are names and values by turns, up to a NULL. */
-const char *json_object(const char *const *members);
-#define JSON_OBJECT(...) json_object((const char *const[]){__VA_ARGS__, NULL})
-
-void json_print(const char *value);
+/* `none` gives null. */
+void json_number(struct text *json, const char *name, size_t value, size_t none);
+void json_bool(struct text *json, const char *name, bool value);

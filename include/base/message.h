@@ -39,7 +39,7 @@ struct messages {
 /* How messages are printed. --check has its agents print them in a form that it can read. */
 enum voice { VOICE_NORMAL, VOICE_QUIET, VOICE_VERBOSE, VOICE_TAGGED };
 
-/* Starts the lines that --check reads: "MARK HOST message KIND TEXT .", percent-encoded. */
+/* Starts the lines that --check reads: "MARK HOST message KIND TEXT ;", percent-encoded. */
 #define REPORT_MARK "pbspin-report "
 
 /* Prints one line and exits with EXIT_PBSPIN. */
@@ -51,6 +51,8 @@ void die_into(void (*rescue)(void));
 /* Queues a message about the whole launch, or about this host. */
 PRINTF_LIKE(2) void tell(enum message_kind kind, const char *pattern, ...);
 PRINTF_LIKE(2) void tell_here(enum message_kind kind, const char *pattern, ...);
+
+void messages_add(struct messages *messages, struct message message);
 
 struct messages messages_pending(void);
 bool messages_hold_warning(void);

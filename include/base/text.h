@@ -38,6 +38,8 @@ void words_add_all(struct words *words, const char *const *list);
 #define WORDS_ADD(words, ...) words_add_all(words, (const char *const[]){__VA_ARGS__, NULL})
 /* Splits at any of `separators` and drops empty words. NULL gives no words. */
 struct words words_split(const char *text, const char *separators);
+/* In natural order: "n2" comes before "n10". */
+void words_sort(struct words words);
 const char *words_join(struct words words, const char *separator);
 
 /* Two NULLs are equal. */

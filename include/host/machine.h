@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/set.h"
+#include "host/device.h"
 
 /* From the costliest border to cross to the cheapest. */
 enum border { BORDER_NUMA, BORDER_PACKAGE, BORDER_L3, BORDER_COUNT };
@@ -23,6 +24,7 @@ struct machine {
     hwloc_const_bitmap_t cpus;
     struct core *cores; /* sorted by `inside`, so neighbours are adjacent */
     struct numa *numa;
+    struct gpus gpus; /* only if devices were asked for */
     size_t core_count, numa_count, package_count;
 };
 

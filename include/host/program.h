@@ -15,10 +15,6 @@ const char *program_preload_obstacle(const char *path);
 /* Whether it, or a library that it names, links an OpenMP runtime. */
 bool program_uses_openmp(const char *path);
 
-/* Runs a command with no input, and returns what it printed on both streams. `status` is the
- * shell's. */
-char *program_output(const char *const *command, int *status);
-
 /*
  * Keeps a write past the file-size limit from killing pbspin. program_exec() gives the program the
  * signal handling that pbspin was started with.

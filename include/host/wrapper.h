@@ -5,8 +5,8 @@
 #include <stddef.h>
 
 enum wrapper_kind {
-    WRAPPER_SETS,     /* changes where or how the program runs */
-    WRAPPER_WATCHES,  /* times or traces it */
+    WRAPPER_SETS, /* changes how the program runs, and has options that pbspin knows in full */
+    WRAPPER_OTHER,
     WRAPPER_CONTAINS, /* runs it in a container */
     WRAPPER_ATTACHES, /* moves it into the job's cpuset, which resets its mask */
 };

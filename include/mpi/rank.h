@@ -18,6 +18,10 @@ struct rank {
 /* NULL for a process that is no rank. */
 const struct rank_variables *rank_variables_in(struct words environment);
 
+/* Only the variables and the numbers. */
+struct rank rank_read(struct words environment);
+bool rank_same(const struct rank *a, const struct rank *b);
+
 struct rank rank_identify(pid_t pid, struct words environment);
 
 /* Whether a launcher started it. Any process may have inherited the variables. */

@@ -5,5 +5,3 @@
 
 void dry_run_print(const struct launch *launch);
 void dry_run_print_json(const struct launch *launch, struct messages messages);
-
-const char *route_name(enum route route);

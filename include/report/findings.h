@@ -1,7 +1,6 @@
-/* What --check and --verify find wrong, and the test for shared cores that both apply. */
+/* What a report finds wrong, with the hosts that have it in common. */
 #pragma once
 
-#include "base/set.h"
 #include "base/text.h"
 
 struct finding {
@@ -19,19 +18,7 @@ struct findings {
 void findings_add(struct findings *findings, const char *host, const char *kind,
                   const char *message, const char *remedy);
 
-void findings_add_to_page(const struct findings *findings, const char *label, struct text *page);
-const char *findings_as_json(const struct findings *findings);
+bool findings_have(const struct findings *findings, const char *kind);
 
 /* "node[1-3,7],login" for names in natural order. */
 const char *fold_host_names(struct words names);
-
-/* Threads that want a core each, with the cores that each may run on. */
-struct claims {
-    hwloc_const_bitmap_t *cores;
-    size_t count;
-};
-
-void claims_add(struct claims *claims, hwloc_const_bitmap_t cores);
-
-/* How many claims can have a core to themselves at once. */
-size_t claims_met(struct claims claims);

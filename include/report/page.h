@@ -10,7 +10,7 @@ enum { PAGE_WIDTH = 80 };
 void page_add_wrapped(struct text *page, const char *lead, size_t indent, const char *body);
 
 struct pictured_rank {
-    size_t label;
+    const char *label;
     hwloc_const_bitmap_t cpus;
 };
 

@@ -1,58 +1,74 @@
 #include "base/json.h"
 
-#include "base/message.h"
+#include <string.h>
 
-const char *json_string(const char *text)
+static void add_quoted(struct text *json, const char *text)
 {
-    if (!text)
-        return "null";
-    struct text json = {0};
-    text_append(&json, "\"", 1);
+    text_append(json, "\"", 1);
     while (*text) {
         const size_t length = utf8_length(text);
         if (length == 0)
-            text_add(&json, "\\ufffd");
+            text_add(json, "\\ufffd");
         else if ((unsigned char)*text < ' ')
-            text_add(&json, "\\u%04x", (unsigned)*text);
+            text_add(json, "\\u%04x", (unsigned)*text);
         else if (*text == '"' || *text == '\\')
-            text_add(&json, "\\%c", *text);
+            text_add(json, "\\%c", *text);
         else
-            text_append(&json, text, length);
+            text_append(json, text, length);
         text += length ? length : 1;
     }
-    text_append(&json, "\"", 1);
-    return json.chars;
+    text_append(json, "\"", 1);
 }
 
-const char *json_number(size_t number)
+static void begin_value(struct text *json, const char *name)
 {
-    return format("%zu", number);
+    if (json->length > 0 && !strchr("{[", json->chars[json->length - 1]))
+        text_append(json, ", ", 2);
+    if (name) {
+        add_quoted(json, name);
+        text_append(json, ": ", 2);
+    }
 }
 
-const char *json_array(struct words values)
+void json_open(struct text *json, const char *name, char bracket)
 {
-    return format("[%s]", words_join(values, ", "));
+    begin_value(json, name);
+    text_append(json, &bracket, 1);
 }
 
-const char *json_strings(struct words texts)
+void json_close(struct text *json, char bracket)
 {
-    struct words values = {0};
-    for (size_t i = 0; i < texts.count; i++)
-        words_add(&values, json_string(texts.at[i]));
-    return json_array(values);
+    text_append(json, &bracket, 1);
 }
 
-const char *json_object(const char *const *members)
+void json_string(struct text *json, const char *name, const char *value)
 {
-    struct words pairs = {0};
-    for (; members && *members; members += 2)
-        words_add(&pairs, format("%s: %s", json_string(members[0]), members[1]));
-    return format("{%s}", words_join(pairs, ", "));
+    begin_value(json, name);
+    if (value)
+        add_quoted(json, value);
+    else
+        text_add(json, "null");
 }
 
-void json_print(const char *value)
+void json_strings(struct text *json, const char *name, struct words values)
 {
-    struct text line = {0};
-    text_add(&line, "%s\n", value);
-    print_output(line);
+    json_open(json, name, '[');
+    for (size_t i = 0; i < values.count; i++)
+        json_string(json, NULL, values.at[i]);
+    json_close(json, ']');
+}
+
+void json_number(struct text *json, const char *name, size_t value, size_t none)
+{
+    begin_value(json, name);
+    if (value == none)
+        text_add(json, "null");
+    else
+        text_add(json, "%zu", value);
+}
+
+void json_bool(struct text *json, const char *name, bool value)
+{
+    begin_value(json, name);
+    text_add(json, "%s", value ? "true" : "false");
 }

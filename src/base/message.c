@@ -49,17 +49,17 @@ void die(const char *pattern, ...)
     exit(EXIT_PBSPIN);
 }
 
-static void add(struct message message)
+void messages_add(struct messages *messages, struct message message)
 {
-    pending.at = arena_grow(pending.at, pending.count, sizeof *pending.at);
-    pending.at[pending.count++] = message;
+    messages->at = arena_grow(messages->at, messages->count, sizeof *messages->at);
+    messages->at[messages->count++] = message;
 }
 
 void tell(enum message_kind kind, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    add((struct message){kind, NULL, format_list(pattern, arguments)});
+    messages_add(&pending, (struct message){kind, NULL, format_list(pattern, arguments)});
     va_end(arguments);
 }
 
@@ -67,7 +67,7 @@ void tell_here(enum message_kind kind, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    add((struct message){kind, host_name(), format_list(pattern, arguments)});
+    messages_add(&pending, (struct message){kind, host_name(), format_list(pattern, arguments)});
     va_end(arguments);
 }
 
@@ -108,7 +108,7 @@ void messages_flush(enum voice voice, bool strict)
     for (size_t i = 0; i < pending.count && (stop || voice != VOICE_QUIET); i++) {
         const struct message message = pending.at[i];
         if (voice == VOICE_TAGGED)
-            fprintf(stderr, REPORT_MARK "%s message %s %s .\n", percent_encode(host_name()),
+            fprintf(stderr, REPORT_MARK "%s message %s %s ;\n", percent_encode(host_name()),
                     message_kind_name(message.kind), percent_encode(message.text));
         else
             say(format("%s%s", stop ? "--strict: " : "", message_line(message)));

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/arena.h"
 
@@ -27,13 +28,18 @@ char *copy_of(const char *start, size_t length)
     return arena_adopt(strndup(start, length), free);
 }
 
+static void make_room(struct text *text, size_t length)
+{
+    if (text->chars && text->length + length < text->capacity)
+        return;
+    text->capacity = MAX(2 * text->capacity, text->length + length + 64);
+    char *larger = arena_alloc(text->capacity, 1);
+    text->chars = text->chars ? memcpy(larger, text->chars, text->length) : larger;
+}
+
 void text_append(struct text *text, const void *bytes, size_t length)
 {
-    if (!text->chars || text->length + length >= text->capacity) {
-        text->capacity = 2 * (text->length + length) + 64;
-        char *larger = arena_alloc(text->capacity, 1);
-        text->chars = text->chars ? memcpy(larger, text->chars, text->length) : larger;
-    }
+    make_room(text, length);
     memcpy(text->chars + text->length, bytes, length);
     text->length += length;
     text->chars[text->length] = '\0';
@@ -41,11 +47,20 @@ void text_append(struct text *text, const void *bytes, size_t length)
 
 void text_add(struct text *text, const char *pattern, ...)
 {
-    va_list arguments;
-    va_start(arguments, pattern);
-    const char *piece = format_list(pattern, arguments);
-    va_end(arguments);
-    text_append(text, piece, strlen(piece));
+    /* The first try tells the length, and is the only one if that fits. */
+    for (size_t length = 0;;) {
+        make_room(text, length);
+        va_list arguments;
+        va_start(arguments, pattern);
+        const size_t room = text->capacity - text->length;
+        const int needed = vsnprintf(text->chars + text->length, room, pattern, arguments);
+        va_end(arguments);
+        length = (size_t)MAX(needed, 0);
+        if (length < room) {
+            text->length += length;
+            return;
+        }
+    }
 }
 
 void words_add(struct words *words, const char *word)
@@ -71,6 +86,17 @@ struct words words_split(const char *text, const char *separators)
         if (*word)
             words_add(&words, word);
     return words;
+}
+
+static int naturally(const void *a, const void *b)
+{
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void words_sort(struct words words)
+{
+    if (words.count > 0)
+        qsort(words.at, words.count, sizeof *words.at, naturally);
 }
 
 const char *words_join(struct words words, const char *separator)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "host/gpu.h"
 #include "host/topology.h"
 
 static unsigned long speed_of_kind(hwloc_topology_t topology, unsigned kind, hwloc_bitmap_t cpus)
@@ -115,6 +116,8 @@ const struct machine *machine_load(const char *description, bool with_devices)
             add_core(machine, core ? core : cpu, slow);
         previous = core;
     }
+    for (enum gpu_kind kind = 0; kind < GPU_KINDS && machine->gpus.count == 0; kind++)
+        machine->gpus = gpus_find(machine, kind, machine->live);
     return machine;
 }
 

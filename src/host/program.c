@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -152,28 +152,6 @@ const char *program_preload_obstacle(const char *path)
     const bool is_loader = is_among(base_name(path), "ld.so* ld-* ld64.so*");
     const struct linkage linkage = linkage_of(path);
     return !is_loader && linkage.is_elf && !linkage.has_interpreter ? "static" : NULL;
-}
-
-char *program_output(const char *const *command, int *status)
-{
-    int ends[2];
-    /* An inherited SIG_IGN would throw the child's status away. */
-    signal(SIGCHLD, SIG_DFL);
-    const pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child < 0)
-        die("cannot run %s: %s", command[0], strerror(errno));
-    if (child == 0) {
-        dup2(ends[1], STDOUT_FILENO);
-        dup2(ends[1], STDERR_FILENO);
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-        program_exec(command[0], (char **)command);
-    }
-    close(ends[1]);
-    char *output = file_read_open(ends[0], 1 << 30).chars;
-    close(ends[0]);
-    waitpid(child, status, 0);
-    *status = WIFEXITED(*status) ? WEXITSTATUS(*status) : 128 + WTERMSIG(*status);
-    return output ? output : format("%s", "");
 }
 
 static sighandler_t on_size_limit = SIG_DFL;

@@ -32,7 +32,7 @@ static size_t slurm_local_count(struct words environment)
     return 0;
 }
 
-static struct rank read_numbers(struct words environment)
+struct rank rank_read(struct words environment)
 {
     const struct rank_variables *names = rank_variables_in(environment);
     struct rank rank = {.variables = names, .local = UNKNOWN_RANK, .global = UNKNOWN_RANK};
@@ -53,7 +53,7 @@ static struct rank read_numbers(struct words environment)
     return rank;
 }
 
-static bool is_same_rank(const struct rank *a, const struct rank *b)
+bool rank_same(const struct rank *a, const struct rank *b)
 {
     return a->variables && a->variables == b->variables && a->local == b->local &&
            a->global == b->global && a->size == b->size;
@@ -61,13 +61,13 @@ static bool is_same_rank(const struct rank *a, const struct rank *b)
 
 struct rank rank_identify(pid_t pid, struct words environment)
 {
-    struct rank rank = read_numbers(environment);
+    struct rank rank = rank_read(environment);
     rank.top = process_read(pid);
     for (;;) {
         rank.daemon = process_read(rank.top.parent);
         rank.daemon_environment = process_environment(rank.daemon.pid);
-        const struct rank parent = read_numbers(rank.daemon_environment);
-        if (!is_same_rank(&rank, &parent))
+        const struct rank parent = rank_read(rank.daemon_environment);
+        if (!rank_same(&rank, &parent))
             return rank;
         rank.top = rank.daemon;
     }

@@ -58,7 +58,7 @@ struct host host_find(const struct handoff *handoff, const struct rank *rank)
 
 struct host host_described(const char *topology, const struct settings *settings)
 {
-    const struct machine *machine = machine_load(topology, settings->gpus);
+    const struct machine *machine = machine_load(topology, true);
     struct host host =
         host_with((struct share){.held = machine->cpus, .source = "--topology"}, settings);
     host.machine = machine;

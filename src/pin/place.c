@@ -8,7 +8,9 @@
 
 static const char *stamp_of(const char *job)
 {
-    return format("%08x", (unsigned)hash_of_string(format("%s %s", host_name(), job ? job : "")));
+    /* A job goes by its number as well as by its full id. */
+    const char *number = job ? copy_of(job, strcspn(job, ".")) : "";
+    return format("%08x", (unsigned)hash_of_string(format("%s %s", host_name(), number)));
 }
 
 const char *place_encode(struct place place, const char *job)

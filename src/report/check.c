@@ -1,62 +1,78 @@
 #include "report/check.h"
 
+#include <signal.h>
+#include <sys/param.h>
+
 #include "base/file.h"
-#include "base/json.h"
-#include "base/message.h"
-#include "host/program.h"
+#include "host/child.h"
 #include "host/wrapper.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
-#include "report/probe.h"
+#include "report/report.h"
+
+enum { MAX_OUTPUT_BYTES = 1 << 30 };
 
 /* A shell is on every host, and can tell whether pbspin ($0) and its library ($1) are. */
 static const char entry_script[] =
-    "if [ -r \"$1\" ] && \"$0\" -V >/dev/null 2>&1; then shift; exec \"$0\" \"$@\"; fi; "
-    "echo \"" REPORT_MARK "$(uname -n) unreachable .\"";
+    "if [ -r \"$1\" ] && \"$0\" -V >/dev/null 2>&1; then shift; exec \"$@\"; fi; "
+    "echo \"" REPORT_MARK "$(uname -n) unreachable ;\"";
 
-/* The word that is the program, behind an agent that the user wrote out. */
-static char **program_word(const struct launch *launch, const struct segment *segment)
+static void leave_out(struct report *report, const char *what)
 {
-    const struct cmdline *line = &launch->launcher.line;
-    if (line->unknown)
-        die("--check cannot tell which word is the program, because of '%s'", line->unknown);
+    findings_add(&report->warnings, NULL, "left-out", format("not checked: %s", what), NULL);
+}
+
+/* Adds the wrappers that are safe to run. Returns the program, or NULL if it is in a container. */
+static const char *add_wrappers(struct words *command, struct report *report,
+                                const struct segment *segment)
+{
+    const char *binder = command_binder(segment->program, segment->end);
     char **word = segment->program;
-    if (is_agent_command(word))
-        for (word += 2; *word && **word == '-' && !equal(word[-1], "--");)
-            word +=
-                is_among(*word,
-                         "-n -t -c --ranks --threads --cores-per-rank --cpus --exclude --mem") &&
-                        word[1]
-                    ? 2
-                    : 1;
-    if (!word || word >= segment->end)
+    bool contained = false;
+    while (word < segment->end && wrapper_named(*word)) {
+        const enum wrapper_kind kind = wrapper_named(*word)->kind;
+        const bool kept = kind == WRAPPER_SETS && !contained;
+        binder = kept && equal(base_name(*word), binder) ? NULL : binder;
+        if (kind == WRAPPER_CONTAINS)
+            leave_out(report,
+                      format("the program and its libraries, which are inside the container "
+                             "of %s",
+                             base_name(*word)));
+        contained |= kind == WRAPPER_CONTAINS;
+        /* The probe needs the rank's variables, and "env -S" would hold the real program. */
+        const bool is_env = equal(base_name(*word), "env");
+        for (char **own_end = wrapper_skip(word, segment->end); word < own_end; word++)
+            if (kept &&
+                !(is_env && is_among(*word, "- -i* --ignore-environment -S* -vS* --split*")))
+                words_add(command, *word);
+    }
+    if (word == segment->end && !contained)
         die("--check finds no program on the launcher's line");
-    if (wrapper_named(*word))
-        die("--check cannot tell which word is the program behind '%s'; leave that out", *word);
-    return word;
+    if (binder)
+        leave_out(report, format("where the ranks bind themselves with %s", binder));
+    report->binding_unseen |= binder != NULL;
+    return contained ? NULL : *word;
 }
 
-static void add_words(struct words *command, struct words more)
-{
-    for (size_t i = 0; i < more.count; i++)
-        words_add(command, more.at[i]);
-}
-
-static void add_probe(struct words *command, const struct launch *launch, const char *program,
+static void add_probe(struct words *command, struct report *report, const struct segment *segment,
                       bool with_agent)
 {
+    const struct launch *launch = report->launch;
     const struct installation installation = installation_find();
+    const char *from = format("--from=%s", handoff_encode(&launch->handoff));
     const bool needs_library =
         changes_get(&launch->changes, AGENT_VARIABLE) && installation.library;
-    const char *const entry[] = {"/bin/sh", "-c", entry_script, installation.program,
-                                 needs_library ? installation.library : installation.program};
-    add_words(command, (struct words){(const char **)entry, sizeof entry / sizeof *entry});
-
-    const char *from = format("--from=%s", handoff_encode(&launch->handoff));
+    WORDS_ADD(command, "/bin/sh", "-c", entry_script, installation.program,
+              needs_library ? installation.library : installation.program);
     if (with_agent)
-        WORDS_ADD(command, "--rank", from, "--", installation.program);
-    WORDS_ADD(command, "--probe", from, "--");
-    words_add(command, program);
+        WORDS_ADD(command, installation.starter, "--rank", from, "--");
+
+    const struct cmdline *line = &launch->launcher.line;
+    const char *program = add_wrappers(command, report, segment);
+    const char *found =
+        program && line->directories.count ? cmdline_find_program(line, program) : NULL;
+    found = found ? file_real_path(found) : NULL;
+    WORDS_ADD(command, installation.starter, "--probe", from, "--", found ? found : program);
 }
 
 static bool redirects(const struct cmdline *line, const char *word)
@@ -67,76 +83,115 @@ static bool redirects(const struct cmdline *line, const char *word)
     return false;
 }
 
-static struct words rehearsed_command(const struct launch *launch, bool with_agent)
+static struct words rehearsed_command(struct report *report, bool with_agent)
 {
-    const struct cmdline *line = &launch->launcher.line;
+    const struct cmdline *line = &report->launch->launcher.line;
+    if (line->unknown)
+        die("--check cannot tell which word is the program, because of '%s'", line->unknown);
     struct words command = {0};
-    char **word = launch->order.command;
+    char **word = report->launch->order.command;
     for (size_t i = 0; i < line->segment_count; i++) {
-        char **program = program_word(launch, &line->segments[i]);
+        if (!line->segments[i].program)
+            die("--check finds no program on the launcher's line");
         /* The probes' reports must come here, and must not overwrite the job's output. */
-        for (; word < program; word++)
+        for (; word < line->segments[i].program; word++)
             if (!redirects(line, *word))
                 words_add(&command, *word);
-        const bool elsewhere = line->directories.count && program == line->segments[i].program;
-        const char *found = elsewhere ? cmdline_find_program(line, *program) : NULL;
-        found = found ? file_real_path(found) : NULL;
-        add_probe(&command, launch, found ? found : *program, with_agent);
+        add_probe(&command, report, &line->segments[i], with_agent);
         word = line->segments[i].end;
     }
     return command;
 }
 
-static struct judgement run(const struct launch *launch, bool with_hooks)
+static void judge_launch(struct report *report, const struct child *launcher, const char *ending,
+                         struct words chatter)
 {
-    const struct words command = rehearsed_command(launch, !with_hooks);
+    size_t ranks = 0;
+    size_t size = 0;
+    bool all_have_pbspin = true;
+    for (size_t i = 0; i < report->hosts.count; i++) {
+        ranks += report->hosts.at[i].rank_count;
+        size = MAX(size, report->hosts.at[i].launch_size);
+        all_have_pbspin &= !report->hosts.at[i].lacks_pbspin;
+    }
+    if (!launcher->cut_short && launcher->status == 0 &&
+        (ranks >= MAX(size, 1) || !all_have_pbspin))
+        return;
+    findings_add(&report->faults, NULL, "launch",
+                 format("the launcher %s after starting %s%s%s%s", ending, plural(ranks, "rank"),
+                        size > ranks ? format(" of %zu", size) : "",
+                        chatter.count ? ", and said: " : "", words_join(chatter, " ")),
+                 launcher->cut_short
+                     ? "look for a host that doesn't answer; --timeout allows more time"
+                     : "mend the launcher's line or its hosts; the job would fail in the same way");
+}
+
+/* Without an agent, only the first host knows the plan. */
+static void add_fixed_plan(const struct report *report)
+{
+    const struct launch *launch = report->launch;
+    for (size_t i = 0; launch->route == ROUTE_VARIABLES && i < report->hosts.count; i++) {
+        for (size_t k = 0; k < report->hosts.at[i].rank_count; k++) {
+            struct observed_rank *rank = &report->hosts.at[i].ranks[k];
+            if (!rank->planned && rank->number < launch->placement.plan.ranks)
+                rank->planned = mask_on(NULL, launch->placement.ranks[rank->number].cpus);
+        }
+    }
+}
+
+/* `signal` receives one that has stopped the rehearsal. */
+static struct report rehearse(const struct launch *launch, bool with_hooks, size_t seconds,
+                              int *signal)
+{
+    struct report report = {.kind = REPORT_CHECK, .launch = launch, .job = launch->handoff.job.id};
+    const struct messages messages = messages_pending();
+    for (size_t i = 0; i < messages.count; i++)
+        report_add_message(&report, messages.at[i]);
+
+    struct child launcher = {.command = rehearsed_command(&report, !with_hooks)};
     changes_apply(&launch->changes);
     struct changes removals = {0};
     if (!with_hooks)
         hooks_remove(&removals);
     changes_apply(&removals);
-    int status = 0;
-    const char *output = program_output(command.at, &status);
-    return judge_output(output, status);
+    *signal =
+        children_run(&launcher, 1, (struct child_limits){1, seconds * 1000, MAX_OUTPUT_BYTES});
+
+    struct words chatter = {0};
+    report.hosts = observed_read(launcher.output, &chatter);
+    add_fixed_plan(&report);
+    report_judge(&report);
+    judge_launch(&report, &launcher,
+                 *signal              ? "was stopped"
+                 : launcher.cut_short ? format("was stopped at the limit of %zu s", seconds)
+                                      : format("ended with status %d", launcher.status),
+                 chatter);
+    return report;
 }
 
-static bool has_fault(const struct judgement *judgement, const char *kinds)
-{
-    for (size_t i = 0; i < judgement->faults.count; i++)
-        if (is_among(judgement->faults.at[i].kind, kinds))
-            return true;
-    return false;
-}
-
-int check_launch(struct order order, const struct handoff *handoff, bool json)
+int check_launch(struct order order, const struct handoff *handoff, bool json, size_t seconds)
 {
     /* A rehearsal must get to the end, and hear everything. */
     struct handoff patient = *handoff;
-    patient.settings.strict = false;
+    patient.settings.strict = patient.settings.site = false;
     patient.settings.voice = VOICE_TAGGED;
-    const struct launch prepared = launch_prepare(order, &patient);
-    const struct launch *launch = &prepared;
-    const struct messages warnings = messages_pending();
-    affinity_raise_locked_memory();
-    if (!launch->launcher.file)
-        die("--check cannot tell which word is the program, as %s is no launcher that pbspin "
+    const struct launch launch = launch_prepare(order, &patient);
+    if (!launch.launcher.file || launch.launcher.mpi->takes_agent_as_program)
+        die("--check cannot tell which word is the program, as %s is no MPI launcher that pbspin "
             "knows; give it the mpirun line itself",
-            launch->order.command[0]);
+            order.command[0]);
+    affinity_raise_locked_memory();
 
     /* A hook whose agent is missing stops the whole launch, so the first run does without. */
-    const bool hooked = changes_get(&launch->changes, AGENT_VARIABLE) != NULL;
-    struct judgement judgement = run(launch, !hooked);
-    if (hooked && !has_fault(&judgement, "unreachable launch"))
-        judgement = run(launch, true);
+    const bool hooked = changes_get(&launch.changes, AGENT_VARIABLE) != NULL;
+    int signal = 0;
+    struct report report = rehearse(&launch, !hooked, seconds, &signal);
+    if (hooked && !findings_have(&report.faults, "unreachable") &&
+        !findings_have(&report.faults, "launch"))
+        report = rehearse(&launch, true, seconds, &signal);
 
-    for (size_t i = 0; i < warnings.count; i++) {
-        const bool is_fault = warnings.at[i].kind == MESSAGE_UNPINNED;
-        findings_add(is_fault ? &judgement.faults : &judgement.warnings, NULL,
-                     is_fault ? "unpinned" : "warning", message_line(warnings.at[i]), NULL);
-    }
-    if (json)
-        json_print(judgement_as_json(&judgement, launch));
-    else
-        print_output(judgement_as_page(&judgement));
-    return judgement.faults.count ? EXIT_FAULT : EXIT_SUCCESS;
+    const int status = report_print(&report, json, false);
+    if (signal)
+        raise(signal);
+    return status;
 }

@@ -1,19 +1,9 @@
 #include "report/dry_run.h"
 
 #include "base/arena.h"
-#include "base/json.h"
 #include "base/message.h"
 #include "report/page.h"
-
-const char *route_name(enum route route)
-{
-    static const char *const names[] = {
-        [ROUTE_NONE] = "none",
-        [ROUTE_VARIABLES] = "variables",
-        [ROUTE_AGENT] = "agent",
-    };
-    return names[route];
-}
+#include "report/report.h"
 
 static const char *taken_cpus(const struct launch *launch)
 {
@@ -77,7 +67,7 @@ static void add_ranks(struct text *page, const struct launch *launch)
         if (with_gpus)
             words_add(&cells, format("%.20s", printable(words_join(domain->gpus, ","))));
         words_add(&cells, set_format(domain->cpus));
-        ranks[rank] = (struct pictured_rank){rank, domain->cpus};
+        ranks[rank] = (struct pictured_rank){format("%zu", rank), domain->cpus};
     }
 
     /* On another machine, --cpus stands for the job's cpuset. */
@@ -148,60 +138,28 @@ void dry_run_print(const struct launch *launch)
     print_output(page);
 }
 
-static const char *changes_as_json(const struct changes *changes)
-{
-    struct words members = {0};
-    for (size_t i = 0; i < changes->count; i++) {
-        words_add(&members, changes->at[i].name);
-        words_add(&members, json_string(changes->at[i].value));
-    }
-    return json_object(members.at);
-}
-
-static const char *ranks_as_json(const struct placement *placement)
-{
-    struct words ranks = {0};
-    for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
-        const struct assignment *domain = &placement->ranks[rank];
-        const size_t threads = placement->ranks[rank].threads;
-        struct changes selection = {0};
-        changes_add_settings(&selection, domain->settings);
-        words_add(&ranks, JSON_OBJECT("rank", json_number(rank),                          //
-                                      "cpus", json_string(set_format(domain->cpus)),      //
-                                      "mems", json_string(set_format(domain->mems)),      //
-                                      "threads", threads ? json_number(threads) : "null", //
-                                      "gpus", json_strings(domain->gpus),                 //
-                                      "env", changes_as_json(&selection)));
-    }
-    return json_array(ranks);
-}
-
 void dry_run_print_json(const struct launch *launch, struct messages messages)
 {
-    struct words warnings = {0};
-    struct words kinds = {0};
-    for (size_t i = 0; i < messages.count; i++) {
-        words_add(&warnings, message_line(messages.at[i]));
-        words_add(&kinds, message_kind_name(messages.at[i].kind));
-    }
-
-    struct words command = {0};
-    for (char **word = launch->order.command; *word; word++)
-        words_add(&command, *word);
-    const struct mpi *mpi = launch->launcher.mpi;
-    const char *host = JSON_OBJECT("name", json_string(host_name()),                    //
-                                   "cpus", json_string(set_format(launch->host.cpus)),  //
-                                   "source", json_string(launch->host.share.source),    //
-                                   "taken", json_string(taken_cpus(launch)),            //
-                                   "ranks_guessed", launch->guessed ? "true" : "false", //
-                                   "ranks", ranks_as_json(&launch->placement));
-    json_print(JSON_OBJECT("mpi", json_string(mpi ? mpi->name : NULL),      //
-                           "route", json_string(route_name(launch->route)), //
-                           "hosts", format("[%s]", host),                   //
-                           "env", changes_as_json(&launch->changes),        //
-                           "mem",
-                           json_string(memory_policy_name(launch->handoff.settings.memory)), //
-                           "command", json_strings(command),                                 //
-                           "warnings", json_strings(warnings),                               //
-                           "warning_kinds", json_strings(kinds)));
+    const struct placement *placement = &launch->placement;
+    struct observed_host host = {
+        .name = host_name(),
+        .held = mask_on(NULL, launch->host.cpus),
+        .source = launch->host.share.source,
+        .ranks = arena_alloc(placement->plan.ranks, sizeof *host.ranks),
+        .rank_count = placement->plan.ranks,
+        .assignments = placement->ranks,
+    };
+    for (size_t rank = 0; rank < host.rank_count; rank++)
+        host.ranks[rank] =
+            (struct observed_rank){.number = rank,
+                                   .mask = mask_on(NULL, placement->ranks[rank].cpus),
+                                   .threads = (unsigned)placement->ranks[rank].threads};
+    struct report report = {.kind = REPORT_DRY_RUN,
+                            .launch = launch,
+                            .job = launch->handoff.job.id,
+                            .hosts = {&host, 1}};
+    for (size_t i = 0; i < messages.count; i++)
+        findings_add(&report.warnings, messages.at[i].host, message_kind_name(messages.at[i].kind),
+                     messages.at[i].text, NULL);
+    report_print(&report, true, false);
 }

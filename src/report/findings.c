@@ -1,10 +1,10 @@
 #include "report/findings.h"
 
 #include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/arena.h"
-#include "base/json.h"
-#include "report/page.h"
 
 void findings_add(struct findings *findings, const char *host, const char *kind,
                   const char *message, const char *remedy)
@@ -69,67 +69,10 @@ const char *fold_host_names(struct words names)
     return words_join(groups, ",");
 }
 
-void findings_add_to_page(const struct findings *findings, const char *label, struct text *page)
+bool findings_have(const struct findings *findings, const char *kind)
 {
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct finding *finding = &findings->at[i];
-        text_add(page, "\n");
-        page_add_wrapped(page, format("%-9s", label), 9, finding->message);
-        if (finding->hosts.count > 0)
-            page_add_wrapped(page, "  hosts  ", 9, fold_host_names(finding->hosts));
-        if (finding->remedy)
-            page_add_wrapped(page, "  remedy ", 9, finding->remedy);
-    }
-}
-
-const char *findings_as_json(const struct findings *findings)
-{
-    struct words objects = {0};
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct finding *finding = &findings->at[i];
-        words_add(&objects, JSON_OBJECT("kind", json_string(finding->kind),       //
-                                        "hosts", json_strings(finding->hosts),    //
-                                        "message", json_string(finding->message), //
-                                        "remedy", json_string(finding->remedy)));
-    }
-    return json_array(objects);
-}
-
-void claims_add(struct claims *claims, hwloc_const_bitmap_t cores)
-{
-    claims->cores = arena_grow(claims->cores, claims->count, sizeof(hwloc_const_bitmap_t));
-    claims->cores[claims->count++] = cores;
-}
-
-/* Bipartite matching: takes a free core, or one whose holder can move to another. */
-static bool find_core(hwloc_const_bitmap_t cores, hwloc_const_bitmap_t *holders,
-                      hwloc_bitmap_t tried)
-{
-    for (int moving = 0; moving <= 1; moving++) {
-        for (int core = -1; (core = hwloc_bitmap_next(cores, core)) >= 0;) {
-            if (hwloc_bitmap_isset(tried, (unsigned)core) || (holders[core] && !moving))
-                continue;
-            hwloc_bitmap_set(tried, (unsigned)core);
-            if (!holders[core] || find_core(holders[core], holders, tried)) {
-                holders[core] = cores;
-                return true;
-            }
-        }
-    }
+    for (size_t i = 0; i < findings->count; i++)
+        if (equal(findings->at[i].kind, kind))
+            return true;
     return false;
-}
-
-size_t claims_met(struct claims claims)
-{
-    hwloc_bitmap_t tried = set_new();
-    for (size_t i = 0; i < claims.count; i++)
-        hwloc_bitmap_or(tried, tried, claims.cores[i]);
-    hwloc_const_bitmap_t *holders =
-        arena_alloc((size_t)hwloc_bitmap_last(tried) + 1, sizeof(hwloc_const_bitmap_t));
-    size_t met = 0;
-    for (size_t i = 0; i < claims.count; i++) {
-        hwloc_bitmap_zero(tried);
-        met += find_core(claims.cores[i], holders, tried);
-    }
-    return met;
 }

@@ -1,232 +1,180 @@
-/* From the lines of probe.h to hosts and faults. */
+/* One judge for what --check and --verify have seen. */
 #include <sys/param.h>
 
 #include "base/arena.h"
-#include "mpi/hosts.h"
-#include "report/check.h"
-#include "report/probe.h"
+#include "report/matching.h"
+#include "report/report.h"
 
 /* Registering a large message's buffers takes as much locked memory as the buffers have. */
 enum { ENOUGH_LOCKED_KIB = 1 << 20 };
 
-enum { HOST, KIND, FIELDS };
-enum {
-    RANK_GLOBAL = FIELDS + 1,
-    RANK_SIZE,
-    RANK_CPUS,
-    RANK_CORES,
-    RANK_THREADS,
-    RANK_HELD,
-    RANK_END
-};
-enum { HOST_LOCKED = FIELDS, HOST_DEVICES, HOST_PORTS, HOST_LACKS_DAT, HOST_END };
-enum { PROGRAM = FIELDS, SUBJECT, LIBRARY_PATH, LIBRARY_STAMP, LIBRARY_END };
-
-struct judge {
-    struct judgement judgement;
-    struct claims claims; /* of the host being read */
-    struct words idle_hosts, libraries;
-    size_t active_hosts, ranks, size;
+/* A host's threads, grouped by their masks, as CPUs and as cores. */
+struct load {
+    struct group *cpus, *cores;
+    size_t groups;
+    size_t threads, ranks;
 };
 
-static int naturally(const void *a, const void *b)
+static void add_threads(struct load *load, const struct mask *mask, size_t threads)
 {
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+    size_t i = load->groups;
+    while (i > 0 && !hwloc_bitmap_isequal(load->cpus[i - 1].set, mask->cpus))
+        i--;
+    if (i == 0) {
+        load->cpus = arena_grow(load->cpus, load->groups, sizeof *load->cpus);
+        load->cores = arena_grow(load->cores, load->groups, sizeof *load->cores);
+        load->cpus[load->groups] = (struct group){mask->cpus, 0};
+        load->cores[load->groups] = (struct group){mask->cores, 0};
+        i = ++load->groups;
+    }
+    load->cpus[i - 1].threads += threads;
+    load->cores[i - 1].threads += threads;
+    load->threads += threads;
 }
 
-static void sort(struct words words)
+/* A rank that is waiting just now still needs a core, unless it only waits for those inside it. */
+static struct load load_of(const struct observed_host *host)
 {
-    if (words.count > 0)
-        qsort(words.at, words.count, sizeof *words.at, naturally);
+    struct load load = {0};
+    for (size_t i = 0; i < host->rank_count; i++) {
+        const struct observed_rank *rank = &host->ranks[i];
+        for (size_t k = 0; k < rank->busy_count; k++)
+            add_threads(&load, rank->busy[k].mask, 1);
+        if (rank->busy_count == 0 && !rank->encloses)
+            add_threads(&load, rank->mask, MAX(rank->threads, 1));
+        load.ranks += rank->busy_count > 0 || !rank->encloses;
+    }
+    return load;
 }
 
-static size_t number_in(const char *word, size_t otherwise)
+static void judge_load(struct report *report, const struct observed_host *host)
 {
-    parse_number(word, SIZE_MAX, &otherwise);
-    return otherwise;
-}
-
-static void judge_rank(struct judge *judge, struct probed_host *host, const char **field)
-{
-    hwloc_const_bitmap_t cpus = set_parse(field[RANK_CPUS], NULL);
-    hwloc_const_bitmap_t cores = set_parse(field[RANK_CORES], NULL);
-    hwloc_const_bitmap_t held = set_parse(field[RANK_HELD], NULL);
-    if (!cpus || !cores)
+    const struct load load = load_of(host);
+    const size_t cores = host->held ? set_size(host->held->cores) : SIZE_MAX;
+    const bool has_enough = load.threads <= cores;
+    struct shortage shortage = find_shortage(load.cpus, load.groups);
+    const char *unit = "CPU";
+    /* Two threads on a core are no fault in a job that is meant to use hardware threads. */
+    if (!shortage.threads && (has_enough || (host->slots && load.threads > host->slots))) {
+        shortage = find_shortage(load.cores, load.groups);
+        unit = "core";
+    }
+    if (!shortage.threads)
         return;
-    const size_t threads = number_in(field[RANK_THREADS], 0);
-    host->cpus = held ? field[RANK_HELD] : NULL;
-    host->ranks = arena_grow(host->ranks, host->rank_count, sizeof *host->ranks);
-    host->ranks[host->rank_count++] = (struct probed_rank){
-        number_in(field[RANK_GLOBAL], judge->ranks), threads, field[RANK_CPUS]};
-    judge->ranks++;
-    judge->size = MAX(judge->size, number_in(field[RANK_SIZE], 0));
 
-    if (held && !hwloc_bitmap_isincluded(cpus, held))
-        findings_add(&judge->judgement.faults, host->name, "outside",
-                     "ranks run on CPUs outside the job's cpuset",
-                     "drop the launcher's own binding options, or have it start ranks through the "
-                     "scheduler and not ssh");
-    for (size_t i = 0; i < MIN(MAX(threads, 1), set_size(cores) + 1); i++)
-        claims_add(&judge->claims, cores);
+    const bool running = report->kind == REPORT_VERIFY;
+    const char *who = load.threads == load.ranks ? "ranks" : running ? "busy threads" : "threads";
+    const char *job =
+        !host->held ? ""
+                    : format(has_enough ? ", though the job has %s" : ", and the job has only %s",
+                             plural(cores, "core"));
+    const char *remedy =
+        !has_enough ? "run fewer ranks or threads, or ask for more cores"
+        : load.threads == load.ranks
+            ? "start every launch through pbspin, without binding options; if it was, look for "
+              "numactl, taskset or the like in the ranks' scripts"
+            : "tell pbspin the thread count with -t, and drop the program's own pinning, such as "
+              "GOMP_CPU_AFFINITY or KMP_AFFINITY";
+    findings_add(&report->faults, host->name,
+                 running && has_enough ? "shared-cores" : "oversubscribed",
+                 format("%zu %s can use only %s between them%s", shortage.threads, who,
+                        plural(shortage.members, unit), job),
+                 remedy);
 }
 
-static void judge_host(struct judge *judge, const char **field)
+static void judge_places(struct report *report, const struct observed_host *host)
 {
-    struct findings *faults = &judge->judgement.faults;
-    const size_t locked = number_in(field[HOST_LOCKED], 0);
-    if (number_in(field[HOST_DEVICES], 0) > 0 && locked < ENOUGH_LOCKED_KIB)
-        findings_add(faults, field[HOST], "memlock",
-                     format("the locked-memory limit is %zu KiB, too low for RDMA", locked),
-                     "jobs inherit it from pbs_mom, the likely cause: have the administrator start "
-                     "that with 'ulimit -l unlimited' or LimitMEMLOCK=infinity");
-    if (number_in(field[HOST_LACKS_DAT], 0) > 0)
-        findings_add(faults, field[HOST], "dapl", "DAPL is selected, but there is no dat.conf",
-                     "install /etc/dat.conf, name one in DAT_OVERRIDE, or choose another fabric in "
-                     "I_MPI_FABRICS");
-    if (number_in(field[HOST_PORTS], 0) > 0)
-        judge->active_hosts++;
-    else
-        words_add(&judge->idle_hosts, field[HOST]);
-}
-
-static void judge_line(struct judge *judge, struct probed_host *host, struct words words)
-{
-    const char **field = words.at;
-    struct findings *faults = &judge->judgement.faults;
-    if (equal(field[KIND], "rank") && words.count == RANK_END) {
-        judge_rank(judge, host, field);
-    } else if (equal(field[KIND], "host") && words.count == HOST_END) {
-        judge_host(judge, field);
-    } else if (equal(field[KIND], "library") && words.count == LIBRARY_END) {
-        words_add(&judge->libraries,
-                  format("%s %s %s %s %s", field[PROGRAM], field[SUBJECT], field[LIBRARY_PATH],
-                         field[LIBRARY_STAMP], percent_encode(host->name)));
-    } else if (equal(field[KIND], "unresolved") && words.count == SUBJECT + 1) {
-        findings_add(faults, host->name, "library",
-                     percent_decode(format("%s: %s", field[PROGRAM], field[SUBJECT])),
-                     "install the same files there, or forward LD_LIBRARY_PATH to the ranks");
-    } else if (equal(field[KIND], "message") && words.count == SUBJECT + 1) {
-        const bool is_fault = equal(field[FIELDS], message_kind_name(MESSAGE_UNPINNED));
-        findings_add(is_fault ? faults : &judge->judgement.warnings, host->name, field[FIELDS],
-                     percent_decode(field[SUBJECT]), NULL);
-    } else if (equal(field[KIND], "unreachable")) {
-        judge->ranks++;
-        findings_add(faults, host->name, "unreachable", "pbspin cannot be run there",
-                     "install it, with its libraries, at the same path on every host");
+    size_t ranks = 0;
+    bool outside = false;
+    bool moved = false;
+    bool any_bound = !host->held || set_size(host->held->cores) == 1;
+    for (const struct observed_rank *rank = host->ranks; rank < host->ranks + host->rank_count;
+         rank++) {
+        ranks += rank->number != UNKNOWN_RANK;
+        outside |= rank->strays;
+        moved |= rank->planned && !rank->encloses &&
+                 !hwloc_bitmap_isincluded(rank->mask->cpus, rank->planned->cpus);
+        any_bound = any_bound || rank->planned ||
+                    !hwloc_bitmap_isincluded(host->held->cpus, rank->mask->cpus);
     }
+    if (outside)
+        findings_add(&report->faults, host->name, "outside", "ranks may run outside the job's CPUs",
+                     "start the launcher through pbspin, without binding options of its own");
+    if (moved)
+        findings_add(&report->faults, host->name, "moved", "ranks are not where pbspin put them",
+                     "something binds them again: look for the program's own pinning, such as "
+                     "GROMACS's -pin on, or for pbs_attach or taskset in a script");
+    /* A host's only rank has nobody to be kept apart from, but a rehearsal is to prove pinning. */
+    const size_t least = report->kind == REPORT_CHECK ? 1 : 2;
+    const bool said = report->kind == REPORT_CHECK && findings_have(&report->faults, "unpinned") &&
+                      report->launch && report->launch->route == ROUTE_NONE;
+    if (!any_bound && ranks >= least && !report->binding_unseen && !said)
+        findings_add(&report->faults, host->name, "unpinned", "no rank is pinned",
+                     "start the launcher through pbspin, without a \"none\" for its binding, and "
+                     "heed what pbspin says then");
 }
 
-static void finish_host(struct judge *judge, const struct probed_host *host)
+static void judge_readiness(struct report *report, const struct observed_host *host, bool any_port)
 {
-    if (claims_met(judge->claims) < judge->claims.count)
-        findings_add(&judge->judgement.faults, host->name, "oversubscribed",
-                     "ranks or their threads cannot each have a core",
-                     "run fewer ranks or threads, ask for more cores, or drop the launcher's own "
-                     "binding options");
-    judge->claims = (struct claims){0};
-}
-
-/* The end of the run of lines, from `first`, that agree in their first `fields` words. */
-static size_t run_end(struct words lines, size_t first, size_t fields)
-{
-    size_t length = 0;
-    while (fields-- > 0)
-        length += strcspn(lines.at[first] + length, " ") + 1;
-    size_t end = first;
-    while (end < lines.count && strncmp(lines.at[end], lines.at[first], length) == 0)
-        end++;
-    return end;
-}
-
-/* Lines are "PROGRAM NAME PATH STAMP HOST". Most hosts are right; in a tie, the first host is. */
-static void compare_libraries(struct findings *faults, struct words lines)
-{
-    sort(lines);
-    const char *here = percent_encode(host_name());
-    for (size_t first = 0, end; first < lines.count; first = end) {
-        end = run_end(lines, first, 2);
-        size_t usual = first;
-        size_t most_votes = 0;
-        for (size_t i = first, next; i < end; i = next) {
-            next = run_end(lines, i, 4);
-            size_t votes = 0;
-            for (size_t k = i; k < next; k++)
-                votes += equal(strrchr(lines.at[k], ' ') + 1, here) ? 3 : 2;
-            usual = votes > most_votes ? i : usual;
-            most_votes = MAX(votes, most_votes);
-        }
-        const char *usual_path = words_split(lines.at[usual], " ").at[2];
-        for (size_t i = first, usual_end = run_end(lines, usual, 4); i < end; i++) {
-            if (i >= usual && i < usual_end)
-                continue;
-            const char **word = words_split(lines.at[i], " ").at;
-            const char *contrast = equal(word[2], usual_path) ? "a different file from that"
-                                                              : format("not %s as", usual_path);
-            findings_add(faults, percent_decode(word[4]), "library",
-                         percent_decode(format("%s: %s is %s, %s on the other hosts", word[0],
-                                               word[1], word[2], contrast)),
-                         "install the same release everywhere, or load the same modules");
-        }
-    }
-}
-
-static void judge_launch(struct judge *judge, int status, struct words chatter)
-{
-    enum { MOST_LINES = 8 };
-    if (status == 0 && judge->ranks > 0 && judge->ranks >= judge->size)
-        return;
-    chatter.count = MIN(chatter.count, MOST_LINES);
-    findings_add(&judge->judgement.faults, NULL, "launch",
-                 format("the launcher ended with status %d after starting %s%s%s%s", status,
-                        plural(judge->ranks, "rank"),
-                        judge->size > judge->ranks ? format(" of %zu", judge->size) : "",
-                        chatter.count ? ", and said: " : "", words_join(chatter, " ")),
-                 "mend the launcher's line or its hosts; the job would fail in the same way");
-}
-
-struct judgement judge_output(const char *output, int status)
-{
-    struct words reports = {0};
-    struct words chatter = {0};
-    const struct words lines = words_split(output, "\r\n");
-    for (size_t i = 0; i < lines.count; i++) {
-        /* Launchers put tags in front of lines, and sometimes half of another line. */
-        const char *line = lines.at[i];
-        for (const char *mark; (mark = strstr(line, REPORT_MARK));)
-            line = mark + strlen(REPORT_MARK);
-        const char *end = strrchr(line, ' ');
-        if (line != lines.at[i] && equal(end, " ."))
-            words_add(&reports, copy_of(line, (size_t)(end - line)));
-        else if (line[strspn(line, "-= ")])
-            words_add(&chatter, line);
-    }
-    sort(reports);
-
-    struct judge judge = {0};
-    struct judgement *judgement = &judge.judgement;
-    struct probed_host *host = NULL;
-    for (size_t i = 0; i < reports.count; i++) {
-        const struct words words = words_split(reports.at[i], " ");
-        if (words.count < FIELDS)
-            continue;
-        words.at[HOST] = percent_decode(words.at[HOST]);
-        if (host && !equal(host->name, words.at[HOST]))
-            finish_host(&judge, host);
-        if (!host || !equal(host->name, words.at[HOST])) {
-            judgement->hosts = arena_grow(judgement->hosts, judgement->host_count, sizeof *host);
-            host = &judgement->hosts[judgement->host_count++];
-            host->name = words.at[HOST];
-        }
-        judge_line(&judge, host, words);
-    }
-    if (host)
-        finish_host(&judge, host);
-
-    for (size_t i = 0; judge.active_hosts > 0 && i < judge.idle_hosts.count; i++)
-        findings_add(&judgement->faults, judge.idle_hosts.at[i], "rdma",
+    const struct readiness *ready = &host->readiness;
+    struct findings *faults = &report->faults;
+    if (ready->rdma_devices > 0 && ready->locked_kib < ENOUGH_LOCKED_KIB)
+        findings_add(
+            faults, host->name, "memlock",
+            format("the locked-memory limit is %zu KiB, too low for RDMA", ready->locked_kib),
+            "jobs inherit it from pbs_mom, the likely cause: have the administrator start "
+            "that with 'ulimit -l unlimited' or LimitMEMLOCK=infinity");
+    if (ready->lacks_dat_conf)
+        findings_add(faults, host->name, "dapl", "DAPL is selected, but there is no dat.conf",
+                     "install /etc/dat.conf, name one in DAT_OVERRIDE, or choose another fabric");
+    if (ready->known && any_port && ready->active_ports == 0)
+        findings_add(faults, host->name, "rdma",
                      "no RDMA port is active, while other hosts have one",
                      "have the administrator look at the link with ibstat, or avoid these hosts");
-    compare_libraries(&judgement->faults, judge.libraries);
-    judge_launch(&judge, status, chatter);
-    return *judgement;
+    for (size_t i = 0; i < ready->unresolved.count; i++)
+        findings_add(faults, host->name, "library", ready->unresolved.at[i],
+                     "install the same files there, or forward LD_LIBRARY_PATH to the ranks");
+}
+
+static void judge_presence(struct report *report, const struct observed_host *host)
+{
+    if (host->lacks_pbspin)
+        findings_add(&report->faults, host->name, "unreachable", "pbspin cannot be run there",
+                     "install it, with its libraries, at the same path on every host");
+    else if (host->silence)
+        findings_add(&report->faults, host->name, "unreachable", host->silence,
+                     "see whether the host is up, lets you in, and has pbspin at the same path");
+    else if (host->rank_count == 0 && report->kind == REPORT_VERIFY)
+        findings_add(&report->faults, host->name, "unseen",
+                     "no rank, task or busy program is running",
+                     "look while the program runs, as the job's owner or root; a host that stays "
+                     "idle need not be asked for");
+    if (host->unreadable)
+        findings_add(&report->warnings, host->name, "unreadable",
+                     "some processes could not be read, or told from another job's; root sees more",
+                     NULL);
+}
+
+void report_add_message(struct report *report, struct message message)
+{
+    findings_add(message.kind == MESSAGE_UNPINNED ? &report->faults : &report->warnings,
+                 message.host, message_kind_name(message.kind), message.text, NULL);
+}
+
+void report_judge(struct report *report)
+{
+    const struct observed_host *const end = report->hosts.at + report->hosts.count;
+    bool any_port = false;
+    for (const struct observed_host *host = report->hosts.at; host < end; host++)
+        any_port |= host->readiness.active_ports > 0;
+    for (const struct observed_host *host = report->hosts.at; host < end; host++) {
+        for (size_t i = 0; i < host->messages.count; i++)
+            report_add_message(report, host->messages.at[i]);
+        judge_presence(report, host);
+        judge_places(report, host);
+        if (!report->binding_unseen)
+            judge_load(report, host);
+        judge_readiness(report, host, any_port);
+    }
+    report_compare_libraries(report);
 }

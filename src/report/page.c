@@ -72,7 +72,7 @@ static const char **core_marks(const struct machine *machine, hwloc_const_bitmap
     const size_t limit = (size_t)hwloc_bitmap_last(machine->cpus) + 1;
     const char **cpu_marks = arena_alloc(limit, sizeof *cpu_marks);
     for (size_t i = 0; i < count; i++) {
-        const char *label = format("%zu", ranks[i].label);
+        const char *label = ranks[i].label;
         for (int cpu = -1; (cpu = hwloc_bitmap_next(ranks[i].cpus, cpu)) >= 0;)
             if ((size_t)cpu < limit)
                 cpu_marks[cpu] = cpu_marks[cpu] ? "+" : label;
@@ -91,36 +91,71 @@ static const char **core_marks(const struct machine *machine, hwloc_const_bitmap
     return marks;
 }
 
+static size_t gpus_beside(const struct machine *machine, size_t numa)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < machine->gpus.count; i++)
+        count += hwloc_bitmap_isset(machine->numa[numa].cpus,
+                                    (unsigned)hwloc_bitmap_first(machine->gpus.at[i].cpus)) != 0;
+    return count;
+}
+
+static const char *row_heading(const struct machine *machine, const size_t *inside)
+{
+    const int numa = hwloc_bitmap_first(machine->numa[inside[BORDER_NUMA]].mems);
+    const size_t gpus = gpus_beside(machine, inside[BORDER_NUMA]);
+    return format("socket %-2zu NUMA %-2s %s", inside[BORDER_PACKAGE],
+                  numa < 0 ? "-" : format("%d", numa), gpus ? plural(gpus, "GPU") : "");
+}
+
+static void add_legend(struct text *page, const char *drawn)
+{
+    static const char *const meanings[] = {
+        "t a task or program",
+        "+ several ranks",
+        ". an idle core",
+        "x a core that isn't the job's",
+        "! a rank on a core that isn't the job's",
+        "| the border between two L3 caches",
+    };
+    struct words used = {0};
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        if (strchr(drawn, *meanings[i]))
+            words_add(&used, format("\"%c\" is%s", *meanings[i], meanings[i] + 1));
+    page_add_wrapped(page, "", 0,
+                     format("Each core shows the number of its rank%s%s.", used.count ? "; " : "",
+                            words_join(used, ", ")));
+}
+
 static void add_picture(struct text *page, const struct machine *machine, hwloc_const_bitmap_t held,
                         const struct pictured_rank *ranks, size_t count)
 {
-    enum { LEAD = 22 };
+    const int lead = machine->gpus.count ? 26 : 18;
     const char **marks = core_marks(machine, held, ranks, count);
     size_t size = 1;
-    bool strays = false;
-    for (size_t i = 0; i < machine->core_count; i++) {
+    for (size_t i = 0; i < machine->core_count; i++)
         size = MAX(size, strlen(marks[i]));
-        strays |= equal(marks[i], "!");
-    }
-    const size_t per_line = (PAGE_WIDTH - LEAD) / (size + 1) / 4 * 4;
 
-    for (size_t i = 0, in_row = 0; i < machine->core_count; i++, in_row++) {
+    struct text drawn = {0};
+    for (size_t i = 0, line = 0; i < machine->core_count; i++) {
         const size_t *inside = machine->cores[i].inside;
         const size_t *before = machine->cores[i ? i - 1 : 0].inside;
-        if (i == 0 || inside[BORDER_NUMA] != before[BORDER_NUMA] ||
-            inside[BORDER_PACKAGE] != before[BORDER_PACKAGE]) {
-            const int node = hwloc_bitmap_first(machine->numa[inside[BORDER_NUMA]].mems);
-            text_add(page, "%s%-*s", i ? "\n" : "", LEAD,
-                     format("socket %-2zu NUMA %s", inside[BORDER_PACKAGE],
-                            node < 0 ? "-" : format("%d", node)));
-            in_row = 0;
-        } else if (in_row % per_line == 0) {
-            text_add(page, "\n%*s", LEAD, "");
+        const bool new_row = i == 0 || inside[BORDER_NUMA] != before[BORDER_NUMA] ||
+                             inside[BORDER_PACKAGE] != before[BORDER_PACKAGE];
+        if (!new_row && inside[BORDER_L3] != before[BORDER_L3]) {
+            text_add(page, " |");
+            text_add(&drawn, "|");
+        }
+        if (new_row || page->length - line + size + strlen("  |") > PAGE_WIDTH) {
+            text_add(page, "\n");
+            line = page->length;
+            text_add(page, "%-*s", lead, new_row ? row_heading(machine, inside) : "");
         }
         text_add(page, " %*s", (int)size, marks[i]);
+        text_add(&drawn, "%s", marks[i]);
     }
-    text_add(page, "\nA mark a core: its rank, + several ranks, . idle, x not the job's%s\n",
-             strays ? ",\n! a rank on a core that is not the job's" : "");
+    text_add(page, "\n");
+    add_legend(page, drawn.chars ? drawn.chars : "");
 }
 
 void page_add_ranks(struct text *page, struct words cells, size_t width,
@@ -132,6 +167,5 @@ void page_add_ranks(struct text *page, struct words cells, size_t width,
         text_add(page, "\n");
         add_table(page, cells, width);
     }
-    text_add(page, "\n");
     add_picture(page, machine, held, ranks, count);
 }

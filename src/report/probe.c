@@ -5,64 +5,32 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/message.h"
-#include "host/affinity.h"
-#include "host/program.h"
+#include "host/child.h"
 #include "host/record.h"
-#include "mpi/hosts.h"
 #include "mpi/launcher.h"
-#include "pin/agent.h"
+#include "pbs/holding.h"
 #include "pin/host_plan.h"
-#include "pin/placement.h"
-
-/* One write for each line, so that those of different ranks don't mix. */
-static void report(const char *const *words)
-{
-    struct text line = {0};
-    text_add(&line, REPORT_MARK "%s", percent_encode(host_name()));
-    for (; *words; words++)
-        text_add(&line, " %s", **words ? percent_encode(*words) : "-");
-    text_add(&line, " .\n");
-    print_output(line);
-}
-
-#define REPORT(...) report((const char *const[]){__VA_ARGS__, NULL})
-
-static const char *number(size_t value)
-{
-    return value == UNKNOWN_RANK ? "" : format("%zu", value);
-}
-
-static void report_rank(const struct handoff *handoff, const struct rank *rank)
-{
-    const struct machine *machine = machine_load(NULL, false);
-    hwloc_const_bitmap_t cpus = affinity_of(0);
-    const struct share share = host_find(handoff, rank).share;
-    REPORT("rank", number(rank->local), number(rank->global), number(rank->size), set_format(cpus),
-           set_format(machine ? machine_cores_of(machine, cpus) : cpus),
-           number(threads_here().count), share.held ? set_format(share.held) : "");
-}
+#include "report/observed.h"
 
 static bool lacks_dat_conf(void)
 {
     const char *chosen = getenv("DAT_OVERRIDE");
-    const bool found = chosen ? file_exists(chosen)
-                              : file_exists("/etc/dat.conf") || file_exists("/etc/rdma/dat.conf") ||
-                                    file_exists("/etc/ofed/dat.conf");
-    return intel_selects_dapl() && !found;
+    return intel_selects_dapl() &&
+           !(chosen ? file_exists(chosen) : file_glob("/etc/{,rdma/,ofed/}dat.conf").count > 0);
 }
 
-static void report_host(void)
+static struct readiness readiness_of_host(void)
 {
     struct rlimit locked = {0};
     getrlimit(RLIMIT_MEMLOCK, &locked);
+    struct readiness ready = {.known = true,
+                              .locked_kib = locked.rlim_cur >> 10,
+                              .rdma_devices = file_glob("/sys/class/infiniband/*").count,
+                              .lacks_dat_conf = lacks_dat_conf()};
     const struct words states = file_glob("/sys/class/infiniband/*/ports/*/state");
-    size_t active = 0;
     for (size_t i = 0; i < states.count; i++)
-        active += equal(file_line(states.at[i]), "4: ACTIVE");
-    REPORT("host", number(locked.rlim_cur >> 10),
-           number(file_glob("/sys/class/infiniband/*").count), number(active),
-           number(lacks_dat_conf()));
+        ready.active_ports += equal(file_line(states.at[i]), "4: ACTIVE");
+    return ready;
 }
 
 /* The first page holds the build id. Times would differ between copies of one file. */
@@ -74,46 +42,44 @@ static const char *stamp_of(const char *path)
     return format("%jx", (uintmax_t)(hash_of(start.chars, start.length) + (size_t)status.st_size));
 }
 
-static void report_unresolved(const char *name, struct words lines)
+static void add_unresolved(struct words *unresolved, const char *name, struct words lines)
 {
     enum { MOST_SYMBOLS = 3 };
-    size_t missing = 0;
-    for (size_t i = 0; i < lines.count; i++) {
-        if (strstr(lines.at[i], "=> not found")) {
-            REPORT("unresolved", name,
-                   format("%s is not found", words_split(lines.at[i], " ").at[0]));
-            missing++;
-        }
-    }
+    for (size_t i = 0; i < lines.count; i++)
+        if (strstr(lines.at[i], "=> not found"))
+            words_add(unresolved,
+                      format("%s: %s is not found", name, words_split(lines.at[i], " ").at[0]));
     /* A missing library takes all its symbols with it. */
-    for (size_t i = 0, shown = 0; missing == 0 && i < lines.count && shown < MOST_SYMBOLS; i++) {
+    const size_t most = unresolved->count ? 0 : MOST_SYMBOLS;
+    for (size_t i = 0; i < lines.count && unresolved->count < most; i++) {
         const char *line = lines.at[i];
         if (strstr(line, "undefined symbol") || strstr(line, " not found") ||
-            strstr(line, " not defined in ") || strstr(line, "error while loading")) {
-            REPORT("unresolved", name, line);
-            shown++;
-        }
+            strstr(line, " not defined in ") || strstr(line, "error while loading"))
+            words_add(unresolved, format("%s: %s", name, line));
     }
 }
 
-static void report_libraries(const char *name, const struct rank *rank)
+static void add_libraries(struct readiness *ready, const char *name, const struct rank *rank)
 {
     const char *path = rank_find_program(rank, name);
     if (!path) {
-        REPORT("unresolved", name, "the program is not found, or not executable");
+        words_add(&ready->unresolved,
+                  format("%s: the program is not found, or not executable", name));
         return;
     }
     /* ldd has the loader resolve everything, and stop before any of the program's code runs. */
     setenv("LC_ALL", "C", 1);
-    int status = 0;
-    const char *const command[] = {"ldd", "-r", "--", path, NULL};
-    char *listing = program_output(command, &status);
-    for (char *tab = listing; (tab = strchr(tab, '\t'));)
+    struct child ldd = {0};
+    WORDS_ADD(&ldd.command, "ldd", "-r", "--", path);
+    children_run(&ldd, 1, (struct child_limits){1, 600000, 16 << 20});
+    for (char *tab = ldd.output.chars; (tab = strchr(tab, '\t'));)
         *tab = ' ';
-    if (status == EXIT_NOT_FOUND)
-        REPORT("unresolved", name, "its libraries cannot be checked without ldd");
-    const struct words lines = words_split(listing, "\n");
-    report_unresolved(name, lines);
+    const struct words lines = words_split(ldd.output.chars, "\n");
+    if (ldd.status == EXIT_NOT_FOUND)
+        words_add(&ready->unresolved,
+                  format("%s: its libraries cannot be checked without ldd", name));
+    add_unresolved(&ready->unresolved, name, lines);
+
     for (size_t i = 0; i < lines.count; i++) {
         const char *arrow = strstr(lines.at[i], " => ");
         const char *address = arrow ? strstr(arrow, " (0x") : NULL;
@@ -122,18 +88,44 @@ static void report_libraries(const char *name, const struct rank *rank)
                                ? file_real_path(copy_of(target, (size_t)(address - target)))
                                : NULL;
         if (file)
-            REPORT("library", name, words_split(lines.at[i], " ").at[0], file, stamp_of(file));
+            words_add(&ready->libraries, format("%s %s %s %s", percent_encode(name),
+                                                percent_encode(words_split(lines.at[i], " ").at[0]),
+                                                percent_encode(file), stamp_of(file)));
     }
 }
 
 int probe_report(const struct handoff *handoff, const char *program)
 {
     const struct rank rank = rank_identify(getpid(), process_own_environment());
-    report_rank(handoff, &rank);
-    if (record_is_first(
-            format("%d %ju %s", rank.daemon.pid, (uintmax_t)rank.daemon.start, program))) {
-        report_host();
-        report_libraries(program, &rank);
+    const struct machine *machine = machine_load(NULL, false);
+    const struct share share = host_find(handoff, &rank).share;
+    const struct place place = place_decode(getenv(PLACE_VARIABLE), handoff->job.id);
+    hwloc_const_bitmap_t cpus = affinity_of(0);
+
+    struct observed_rank own = {
+        .number = rank.global != UNKNOWN_RANK  ? rank.global
+                  : rank.local != UNKNOWN_RANK ? rank.local
+                                               : 0,
+        .mask = mask_on(machine, cpus),
+        .planned = place.cpus && place.holder == rank.top.pid ? mask_on(machine, place.cpus) : NULL,
+        .threads = (unsigned)threads_here().count,
+        .strays = share.cgroup && !hwloc_bitmap_isincluded(cpus, share.held),
+    };
+    struct observed_host host = {
+        .name = host_name(),
+        .held = share.held ? mask_on(machine, share.held) : NULL,
+        .source = share.source,
+        .slots = holding_here(handoff->job.holdings).slots,
+        .ranks = &own,
+        .rank_count = 1,
+        .launch_size = rank.size,
+    };
+    if (record_is_first(format("%d %ju %s", rank.daemon.pid, (uintmax_t)rank.daemon.start,
+                               program ? program : ""))) {
+        host.readiness = readiness_of_host();
+        if (program)
+            add_libraries(&host.readiness, program, &rank);
     }
+    observed_print(&host);
     return EXIT_SUCCESS;
 }

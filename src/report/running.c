@@ -1,168 +1,193 @@
 #include "report/running.h"
 
-#include <sys/stat.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/file.h"
-#include "base/message.h"
 #include "host/affinity.h"
 #include "host/cgroup.h"
+#include "host/program.h"
+#include "report/members.h"
 
-struct sighting {
-    pid_t pid;
-    uid_t user;
-    struct words environment;
-    const char *group;
-    const char *job; /* by its own variables */
+struct thread {
+    pid_t id;
+    struct member *member;
+    size_t runs;
 };
 
-struct sightings {
-    struct sighting *at;
+struct threads_seen {
+    struct thread *at;
     size_t count;
 };
 
-static pid_t number_of(const char *path)
+enum { SAMPLES = 6, BUSY_SAMPLES = 5, PAUSE_MICROSECONDS = 20000 };
+
+static bool starts_ranks(const struct member *member)
 {
-    return (pid_t)strtol(base_name(path), NULL, 10);
+    return is_among(member->name, LAUNCHER_NAMES " " DAEMON_NAMES);
 }
 
-static struct sightings look_around(void)
+/* Whether it is the first process of a rank or a task. */
+static bool is_head(const struct member *member)
 {
-    const struct words paths = file_glob("/proc/[0-9]*");
-    struct sightings seen = {arena_alloc(paths.count, sizeof *seen.at), 0};
-    for (size_t i = 0; i < paths.count; i++) {
-        struct sighting one = {.pid = number_of(paths.at[i])};
-        struct stat status;
-        one.environment = process_environment(one.pid);
-        if (one.pid == getpid() || one.environment.count == 0 || stat(paths.at[i], &status) != 0)
-            continue;
-        one.user = status.st_uid;
-        one.group = job_cgroup_of_process(one.pid);
-        one.job = environment_get(one.environment, "PBS_JOBID");
-        /* Beyond our cgroup namespace, it is on what counts as another host. */
-        if (!one.group || !starts_with(one.group, "/.."))
-            seen.at[seen.count++] = one;
-    }
-    return seen;
+    if (member->place.cpus && member->place.holder == member->process.pid)
+        return true;
+    const struct member *parent = member->parent;
+    const bool launched = parent && starts_ranks(parent);
+    if (member->unreadable)
+        return launched && !starts_ranks(member) && !equal(member->name, "ssh");
+    if (member->rank.variables && (launched || !member->rank.variables->by_hand_only) &&
+        !(parent && rank_same(&member->rank, &parent->rank)))
+        return true;
+    /* Its task has ended, or is known by another number in a PID namespace. */
+    return member->place.cpus && !(parent && parent->place.holder == member->place.holder);
 }
 
-static bool is_in_job(const struct sighting *one, const char *job)
+static struct member *head_of(struct member *member)
 {
-    return job_cgroup_level(one->group, job) || job_cgroup_level(one->job, job);
+    while (member && !is_head(member))
+        member = member->parent;
+    return member;
 }
 
-static const char *only_job(struct sightings seen)
+/* Outside a job, the user's other busy processes are none of pbspin's business. */
+static bool may_be_work(const struct member *member, const char *job)
 {
-    const char *job = NULL;
-    for (const struct sighting *one = seen.at; one < seen.at + seen.count; one++) {
-        if (!one->job || !rank_variables_in(one->environment))
-            continue;
-        if (job && !equal(job, one->job))
-            die("jobs %s and %s both have ranks here; name one: pbspin --verify JOBID", job,
-                one->job);
-        job = one->job;
-    }
-    return job;
-}
-
-/* Open MPI's ranks come by ssh with no sign of their job, but for the hook in their daemon's line.
- */
-static bool may_have_strayed_from(const struct rank *rank, const char *job)
-{
-    static const char option[] = "@job=";
-    const struct text line = file_read(format("/proc/%d/cmdline", rank->daemon.pid), 1 << 20);
-    const char *id = line.chars ? memmem(line.chars, line.length, option, strlen(option)) : NULL;
-    id = id ? id + strlen(option) : NULL;
-    return !id || job_cgroup_level(percent_decode(copy_of(id, strcspn(id, "@ "))), job);
-}
-
-static void add_process(struct running_ranks *ranks_here, const struct rank *rank, pid_t pid)
-{
-    size_t i = 0;
-    while (i < ranks_here->count && !process_same(ranks_here->ranks[i].rank.top, rank->top))
-        i++;
-    if (i == ranks_here->count) {
-        ranks_here->ranks =
-            arena_grow(ranks_here->ranks, ranks_here->count, sizeof *ranks_here->ranks);
-        ranks_here->ranks[ranks_here->count++] =
-            (struct running_rank){.rank = *rank, .program = rank->top};
-    }
-    struct running_rank *running = &ranks_here->ranks[i];
-    const struct process process = process_read(pid);
-    if (process.start > running->program.start ||
-        (process.start == running->program.start && pid > running->program.pid))
-        running->program = process;
-
-    const struct words tasks = file_glob(format("/proc/%d/task/*", pid));
-    for (size_t k = 0; k < tasks.count; k++) {
-        const struct running_thread thread = {number_of(tasks.at[k]),
-                                              affinity_of(number_of(tasks.at[k])), false};
-        if (hwloc_bitmap_iszero(thread.cpus))
-            continue;
-        running->threads = arena_grow(running->threads, running->thread_count, sizeof thread);
-        running->threads[running->thread_count++] = thread;
-    }
+    return !starts_ranks(member) &&
+           (job || program_uses_openmp(format("/proc/%d/exe", member->process.pid)));
 }
 
 /* By state, not by CPU time: threads piled on one core get little time, but all want to run. */
-static void find_busy_threads(const struct running_ranks *ranks_here)
+static struct threads_seen watch_threads(struct members members, const char *job)
 {
-    enum { SAMPLES = 6, BUSY_SAMPLES = 5, PAUSE_US = 20000 };
-    size_t total = 0;
-    for (size_t i = 0; i < ranks_here->count; i++)
-        total += ranks_here->ranks[i].thread_count;
-    size_t *runs = arena_alloc(total, sizeof *runs);
-    for (size_t sample = 0; sample < SAMPLES && total > 0; sample++) {
-        usleep(sample ? PAUSE_US : 0);
-        size_t *count = runs;
-        for (size_t i = 0; i < ranks_here->count; i++) {
-            for (size_t k = 0; k < ranks_here->ranks[i].thread_count; k++, count++) {
-                struct running_thread *thread = &ranks_here->ranks[i].threads[k];
-                if (sample - *count <= SAMPLES - BUSY_SAMPLES)
-                    *count += process_read(thread->id).state == 'R';
-                thread->busy = *count >= BUSY_SAMPLES;
-            }
+    struct threads_seen threads = {0};
+    for (struct member *member = members.at; member < members.at + members.count; member++) {
+        member->head = head_of(member);
+        const struct words tasks = member->head || may_be_work(member, job)
+                                       ? file_glob(format("/proc/%d/task/*", member->process.pid))
+                                       : (struct words){0};
+        for (size_t i = 0; i < tasks.count; i++) {
+            threads.at = arena_grow(threads.at, threads.count, sizeof *threads.at);
+            threads.at[threads.count++] =
+                (struct thread){(pid_t)strtol(base_name(tasks.at[i]), NULL, 10), member, 0};
         }
+    }
+    for (size_t sample = 0; sample < SAMPLES && threads.count > 0; sample++) {
+        usleep(sample ? PAUSE_MICROSECONDS : 0);
+        for (struct thread *thread = threads.at; thread < threads.at + threads.count; thread++)
+            if (sample - thread->runs <= SAMPLES - BUSY_SAMPLES)
+                thread->runs += process_read(thread->id).state == 'R';
+    }
+    return threads;
+}
+
+/* A rank's work, while its threads are being gathered. */
+struct work {
+    struct observed_rank rank;
+    const struct member *head, *program;
+    hwloc_bitmap_t busy_cpus;
+    hwloc_const_bitmap_t program_cpus;
+};
+
+static void add_thread(struct work *work, const struct thread *thread,
+                       const struct observed_host *host, const struct machine *machine)
+{
+    const struct member *member = thread->member;
+    hwloc_const_bitmap_t cpus = affinity_of(thread->id);
+    const bool busy = thread->runs >= BUSY_SAMPLES;
+    if (hwloc_bitmap_iszero(cpus))
+        return;
+    struct observed_rank *rank = &work->rank;
+    rank->strays |= !hwloc_bitmap_isincluded(cpus, host->held->cpus) && !starts_ranks(member);
+    if (member->place.cpus && !rank->planned &&
+        (member->place.holder == work->head->process.pid || !work->head->rank.variables))
+        rank->planned = mask_on(machine, member->place.cpus);
+
+    /* The program is the first busy process, or else the youngest: a script only waits for it. */
+    if (rank->busy_count == 0 &&
+        (busy || !work->program || member->process.start > work->program->process.start)) {
+        work->program = member;
+        work->program_cpus = cpus;
+    }
+    if (busy) {
+        rank->busy = arena_grow(rank->busy, rank->busy_count, sizeof *rank->busy);
+        rank->busy[rank->busy_count++] = (struct busy_thread){thread->id, mask_on(machine, cpus)};
+        hwloc_bitmap_or(work->busy_cpus, work->busy_cpus, cpus);
     }
 }
 
 static int by_launch_and_number(const void *left, const void *right)
 {
-    const struct rank *a = &((const struct running_rank *)left)->rank;
-    const struct rank *b = &((const struct running_rank *)right)->rank;
-    const pid_t a_launch = a->local_count ? a->daemon.pid : 0;
-    const pid_t b_launch = b->local_count ? b->daemon.pid : 0;
+    const struct member *a = ((const struct work *)left)->head;
+    const struct member *b = ((const struct work *)right)->head;
+    if (!a || !b)
+        return !a - !b;
+    const pid_t a_launch = a->rank.local_count ? a->process.parent : 0;
+    const pid_t b_launch = b->rank.local_count ? b->process.parent : 0;
     if (a_launch != b_launch)
         return a_launch > b_launch ? 1 : -1;
-    return (a->global > b->global) - (a->global < b->global);
+    if (a->rank.global != b->rank.global)
+        return a->rank.global > b->rank.global ? 1 : -1;
+    return a->process.pid - b->process.pid;
 }
 
-struct running_ranks running_ranks_find(const char *job)
+static size_t number_of(const struct member *head)
 {
-    const struct sightings seen = look_around();
-    struct running_ranks ranks_here = {.job = job ? job : only_job(seen)};
-    uid_t owner = getuid();
-    for (const struct sighting *one = seen.at; one < seen.at + seen.count; one++) {
-        if (!is_in_job(one, ranks_here.job))
-            continue;
-        ranks_here.job_seen = true;
-        owner = one->user ? one->user : owner;
-        ranks_here.group =
-            ranks_here.group ? ranks_here.group : job_cgroup_level(one->group, ranks_here.job);
+    const struct rank *rank = &head->rank;
+    if (!rank->variables || (head->parent && rank_same(rank, &head->parent->rank)))
+        return UNKNOWN_RANK;
+    return rank->global != UNKNOWN_RANK  ? rank->global
+           : rank->local != UNKNOWN_RANK ? rank->local
+                                         : 0;
+}
+
+static void add_ranks(struct observed_host *host, struct members members, const char *job,
+                      const struct machine *machine)
+{
+    const struct threads_seen threads = watch_threads(members, job);
+    struct work *works = arena_alloc(members.count, sizeof *works);
+    for (const struct thread *thread = threads.at; thread < threads.at + threads.count; thread++) {
+        const struct member *head = thread->member->head ? thread->member->head : thread->member;
+        struct work *work = &works[head - members.at];
+        if (!work->head) {
+            work->head = head;
+            work->busy_cpus = set_new();
+        }
+        add_thread(work, thread, host, machine);
+        const struct member *outer = head->head ? head_of(head->parent) : NULL;
+        if (outer)
+            works[outer - members.at].rank.encloses = true;
     }
-    for (const struct sighting *one = seen.at; one < seen.at + seen.count; one++) {
-        if (!rank_variables_in(one->environment))
+    qsort(works, members.count, sizeof *works, by_launch_and_number);
+
+    host->ranks = arena_alloc(members.count, sizeof *host->ranks);
+    for (const struct work *work = works; work < works + members.count && work->head; work++) {
+        struct observed_rank rank = work->rank;
+        if (!work->program || (!work->head->head && rank.busy_count == 0))
             continue;
-        const struct rank rank = rank_identify(one->pid, one->environment);
-        const bool stray = !one->job && (owner == 0 || one->user == owner) &&
-                           may_have_strayed_from(&rank, ranks_here.job);
-        /* One that has ended since has no parent to tell which rank it was part of. */
-        if (rank.top.state && (stray || is_in_job(one, ranks_here.job)))
-            add_process(&ranks_here, &rank, one->pid);
+        rank.number = number_of(work->head);
+        rank.pid = work->program->process.pid;
+        rank.program = work->program->name;
+        rank.mask = mask_on(machine, rank.busy_count ? work->busy_cpus : work->program_cpus);
+        host->ranks[host->rank_count++] = rank;
     }
-    if (ranks_here.count > 0)
-        qsort(ranks_here.ranks, ranks_here.count, sizeof *ranks_here.ranks, by_launch_and_number);
-    find_busy_threads(&ranks_here);
-    return ranks_here;
+}
+
+struct observed_host running_observe(const char **job, const struct machine *machine)
+{
+    const struct members members = members_find(*job);
+    *job = members.job;
+    const char *cgroup = members.cgroup || !*job ? members.cgroup : job_cgroup_search(*job);
+    struct observed_host host = {.name = host_name(), .unreadable = members.doubtful};
+    if (*job && !cgroup && members.count == 0)
+        return host;
+
+    hwloc_const_bitmap_t held = job_cgroup_read(cgroup, *job).cpus;
+    host.source = held ? format("the cpuset %s", cgroup) : "the host";
+    if (!held)
+        held = *job || getuid() == 0 ? machine->cpus : affinity_reach();
+    host.held = mask_on(machine, held);
+    add_ranks(&host, members, *job, machine);
+    return host;
 }

@@ -16,8 +16,8 @@ $ ls ran log 2>/dev/null
 # --check refuses a line whose program it can't tell
 $ fake_mpis
 $ for line in './vendor-script app' 'mpich/mpirun -novel app' 'mpich/mpirun -configfile file' 'mpich/mpirun -n 2' \
->     'mpich/mpirun -n 2 env A=1 app'; do status_of pbspin --check $line; done
-pbspin: --check cannot tell which word is the program, as ./vendor-script is no launcher that pbspin knows; give it the mpirun line itself
+>     'mpich/mpirun -n 2 env A=1'; do status_of pbspin --check $line; done
+pbspin: --check cannot tell which word is the program, as ./vendor-script is no MPI launcher that pbspin knows; give it the mpirun line itself
 status 125
 pbspin: --check cannot tell which word is the program, because of '-novel'
 status 125
@@ -25,7 +25,7 @@ pbspin: --check cannot tell which word is the program, because of '-configfile f
 status 125
 pbspin: --check finds no program on the launcher's line
 status 125
-pbspin: --check cannot tell which word is the program behind 'env'; leave that out
+pbspin: --check finds no program on the launcher's line
 status 125
 
 # Faults that one host shows
@@ -64,7 +64,7 @@ $ verdict() {
 $ verdict pbspin --cpus all launch hydra 2 where --stay
 0 [2]
 $ verdict launch mpd 2 where --stay
-0 [2]
+1 [2,"unpinned"]
 $ verdict launch hydra 2 taskset -c "$A" where --stay
 1 [2,"shared-cores"]
 
@@ -85,3 +85,79 @@ $ verdict "$A $B"; verdict "$A $A"
 $ status_of pbspin --verify 987654321.server --json
 pbspin: job 987654321.server has neither a cpuset nor a process of yours on HOST
 status 125
+
+# --check works behind wrappers, and says what it leaves out
+$ needs mpirun.mpich numactl; two_cores
+$ check() { pbspin --check --json mpirun.mpich -n 2 "$@" | jq -c '[[.hosts[0].ranks[].threads], .faults[].kind, .warnings[]]'; }
+$ check time -o ran env -i OMP_NUM_THREADS=1 numactl --localalloc touch ran
+[[1,1]]
+$ check apptainer exec --cleanenv -B /data image.sif touch ran
+[[null,null],"not checked: the program and its libraries, which are inside the container of apptainer"]
+$ check taskset -c "$A" touch ran | jq -c '.[:2]'
+[[null,null],"oversubscribed"]
+$ pbspin --check mpirun.mpich -n 2 dplace -s 1 touch ran | tail -n 1; ls ran 2>/dev/null
+2 ranks on 1 host: nothing wrong in what could be seen
+
+# A launch that pins nothing is not well, nor one that the MPI pins elsewhere
+$ needs mpirun.mpich; two_cores
+$ kinds() { pbspin --check --json "$@" | jq -c '[.faults[].kind]'; }
+$ kinds mpirun.mpich -bind-to none -n 2 true
+["unpinned"]
+$ echo "localhost:2 binding=user:$B,$A" >hosts; kinds --no-agent mpirun.mpich -f hosts -n 2 true
+["moved"]
+
+# --check has a time limit, passes signals on, and isn't held by a daemon
+$ needs mpirun.mpich; two_cores
+$ printf '#!/bin/sh\necho waiting for node7; echo $$ >pid; trap "" TERM; exec sleep 30\n' >mpirun; chmod +x mpirun
+$ pbspin --check --json --timeout 1 --mpi mpich ./mpirun -n 2 true | jq -r '.faults[].message'; kill "$(<pid)" 2>/dev/null || echo gone
+the launcher was stopped at the limit of 1 s after starting 0 ranks, and said: waiting for node7
+gone
+$ rm pid; pbspin --check --mpi mpich ./mpirun -n 2 true >out & await 1 pid; kill $!; wait $! 2>/dev/null; echo $?; grep -c node7 out
+143
+1
+$ printf '#!/bin/sh\nsleep 5 &\nprintf "noise\\0 without an end"; exec mpirun.mpich "$@"\n' >mpirun
+$ timeout 4 pbspin --check --mpi mpich ./mpirun -n 2 true | tail -n 1
+2 ranks on 1 host: all is well
+
+# --verify sees overload, moved ranks, tasks, forked work and nothing
+$ two_cores; make_busy; whole_job_on here; export PBS_JOBID=$BASHPID.server OMP_NUM_THREADS=1
+$ faults() {
+>     setsid "${@:2}" >ranks 2>/dev/null & await "$1" ranks; sleep 0.2
+>     pbspin --verify --json | jq -c '[.hosts[0].ranks[].program, (.faults[] | .kind, (.message | split(",")[0]))]'
+>     { kill -- -$!; wait; } 2>/dev/null; rm ranks; sleep 0.1
+> }
+$ faults 3 launch hydra 3 taskset -c "$A" ./busy 9 | sed 's/oversubscribed\|shared-cores/overload/'
+["busy","busy","busy","overload","3 ranks can use only 1 CPU between them"]
+$ faults 1 pbspin -c 1 launch hydra 1 env OMP_NUM_THREADS=16 ./busy 9 | sed 's/oversubscribed\|shared-cores/overload/'
+["busy","overload","16 busy threads can use only 1 CPU between them"]
+$ cp "$(command -v taskset)" rebind; faults 1 pbspin --task ./rebind -c "$B" ./busy 9
+["busy","moved","ranks are not where pbspin put them"]
+$ faults 2 pbspin -c 1 launch hydra 1 sh -c './busy 9 & ./busy 9'
+["busy","shared-cores","2 busy threads can use only 1 CPU between them"]
+$ faults 2 pbspin launch hydra 1 sh -c 'pbspin --task ./busy 9 & pbspin --task ./busy 9; wait' | sed 's/"sh",//; s/,"sh"//'
+["busy","busy"]
+$ faults 1 ./busy 9
+["busy"]
+$ faults 0 sleep 9
+["unseen","no rank"]
+
+# --verify never counts another job's ranks, and -v lists busy threads
+$ two_cores; make_busy; export PBS_JOBID="$BASHPID[1].server"
+$ PBS_JOBID="${PBS_JOBID%%[*}[2].server" launch hydra 2 where --stay >others & await 2 others
+$ pbspin --cpus all --task -t 2 ./busy 9 >own & await 1 own; sleep 0.2
+$ pbspin --verify -v | grep -E '^  rank t|well' | sed -E 's/[0-9]+,/N,/; s/[0-9]+:.*//'; kill $!; touch done; wait
+  rank t, process N, thread 
+  rank t, process N, thread 
+1 rank: all is well
+
+# --verify --all-hosts names the hosts that have no rank or don't answer
+$ two_cores; job_on here idle{1,2} down slow; export PBS_JOBID=$BASHPID.server; PATH=$PWD:$PATH
+$ printf '#!/bin/sh\ncase $4 in down) echo no route >&2;; slow) sleep 9;; *) echo "pbspin-report $4 host 0 0 x 0 0 0 ;";; esac\n' >ssh; chmod +x ssh
+$ pbspin --cpus all launch hydra 2 where --stay >ranks & await 2 ranks
+$ pbspin --verify --all-hosts --timeout 1 --json >report; echo $?; touch done; wait
+1
+$ jq -c '([.hosts[].ranks | length] | add), (.faults[] | [.kind, .hosts, .message])' report
+2
+["unreachable",["down"],"no answer: no route"]
+["unseen",["idle1","idle2"],"no rank, task or busy program is running"]
+["unreachable",["slow"],"no answer within 1 s"]

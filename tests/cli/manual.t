@@ -11,7 +11,7 @@ $ sh -e script >output; echo "status $?"
 status 0
 $ grep -E '^[01] [AB]' output | sort | xargs; grep -c 'all is well' output
 0 A 0 A 0 AB threads=2 1 B 1 B
-2
+1
 
 # The README's demo runs
 $ needs make mpicc; two_cores; cp "$BUILD"/{pbspin,libpbspin-preload.so} .

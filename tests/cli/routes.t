@@ -181,9 +181,9 @@ Runs   on all these CPUs; the plan is for launches that it starts
 rank  NUMA  threads  CPUs
    0     0        2  2-7
    1     1        2  8-13
-socket 0  NUMA 0       x 0 0 0
-socket 1  NUMA 1       1 1 1 x
-A mark a core: its rank, + several ranks, . idle, x not the job's
+socket 0  NUMA 0   x 0 0 0
+socket 1  NUMA 1   1 1 1 x
+Each core shows the number of its rank; "x" is a core that isn't the job's.
 Variables
   I_MPI_PIN_DOMAIN=[0xfc,0x3f00]
   OMP_NUM_THREADS=2
@@ -200,3 +200,14 @@ $ for options in '-n 192' '-n 384 -q' "-n 1 --cpus $(seq -s, 0 2 383)" '-n 24 --
 1
 1
 1
+
+# The picture shows L3 borders and GPUs, and long variables are cut short
+$ needs python3; gpu-box 'pack:2 numa:1 l3:2 core:2 pu:1' 1:{81,82}:0302:10de:20b0 >box.xml
+$ pbspin --dry-run --topology box.xml -n 3 -c 2 | grep -A3 '^socket 0'
+socket 0  NUMA 0           0 0 | 1 1
+socket 1  NUMA 1  2 GPUs   2 2 | . .
+Each core shows the number of its rank; "." is an idle core, "|" is the border
+between two L3 caches.
+$ for verbose in '' -v; do pbspin --dry-run $verbose --topology 'pack:2 core:64 pu:2' --mpi intel -n 128 | awk 'END { print (NR < 100) }'; done
+1
+0
