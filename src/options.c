@@ -27,6 +27,7 @@ enum long_only {
     OPTION_WAIT,
     OPTION_ALL_HOSTS,
     OPTION_TIMEOUT,
+    OPTION_NICS,
     OPTION_FROM,
     OPTION_FILE,
 };
@@ -51,6 +52,7 @@ static const struct option known[] = {
     {"bind-threads", no_argument, NULL, OPTION_BIND_THREADS},
     {"mem", required_argument, NULL, OPTION_MEM},
     {"gpus", no_argument, NULL, OPTION_GPUS},
+    {"nics", no_argument, NULL, OPTION_NICS},
     {"strict", no_argument, NULL, OPTION_STRICT},
     {"verbose", no_argument, NULL, 'v'},
     {"quiet", no_argument, NULL, 'q'},
@@ -153,6 +155,9 @@ static bool take_setting(struct settings *settings, int code)
         break;
     case OPTION_WAIT:
         settings->wait = true;
+        break;
+    case OPTION_NICS:
+        settings->nics = true;
         break;
     case 'v':
     case 'q':

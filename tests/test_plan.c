@@ -2,6 +2,8 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "host/topology.h"
+#include "plan/devices.h"
 #include "plan/plan.h"
 #include "suites.h"
 
@@ -33,6 +35,7 @@ static const struct {
     {"pack:2 numa:2 core:4 pu:1", "3,8-9,12-13", 1, 0, "4", "8-9,12-13"},
     /* Crowded: no rank lies on two cores that it shares. */
     {"pack:2 numa:1 core:2 pu:2", "0-7", 6, 0, NULL, "0-1 2 3 4-5 6 7"},
+    {"pack:1 numa:2 core:3 pu:4", "0-19", 2, 8, NULL, "0-11 12-19"},
     {"core:4 pu:2", "0-7", 3, 2, NULL, "0-1 2-5 6-7"},
     /* Unequal ranks: in order where that fits, and by search where spreading fails. */
     {"pack:2 numa:1 core:16 pu:1", "0-31", 4, 0, "4,4,16,2", "16-19 20-23 0-15 24-25"},
@@ -139,7 +142,8 @@ static void check_borders_and_spread(const struct trial *trial, size_t width)
                   trial->name);
     ck_assert_msg(in_caches < ranks || !crossing(trial, HWLOC_OBJ_L3CACHE), "rule 3: %s",
                   trial->name);
-    ck_assert_msg(most < 2 || fewest_with_room > most - 2, "rule 4: %s", trial->name);
+    ck_assert_msg(trial->request.gpus || most < 2 || fewest_with_room > most - 2, "rule 4: %s",
+                  trial->name);
 }
 
 static void check_whole_cores(const struct trial *trial, hwloc_const_bitmap_t used)
@@ -149,6 +153,9 @@ static void check_whole_cores(const struct trial *trial, hwloc_const_bitmap_t us
     while (request->threads && width > request->threads &&
            room(trial, trial->share, HWLOC_OBJ_NUMANODE, width) < request->ranks)
         width--;
+    /* Ranks give up spare cores for a place beside a GPU. */
+    if (request->gpus && request->threads && !request->widths)
+        width = MAX(MIN(width, trial->plan.domains[0].cores), request->threads);
     size_t cores = 0;
     for (size_t rank = 0; rank < request->ranks; rank++) {
         const struct domain *domain = &trial->plan.domains[rank];
@@ -201,6 +208,47 @@ static void check_rules(const struct trial *trial)
         check_whole_cores(trial, used);
 }
 
+static struct devices random_gpus(const struct machine *machine, unsigned *seed)
+{
+    struct devices gpus = {0};
+    for (size_t count = 1 + random_below(seed, 8); count > 0; count--) {
+        hwloc_const_bitmap_t cpus = machine->numa[random_below(seed, machine->numa_count)].cpus;
+        devices_add(&gpus, (struct device){.cpus = cpus, .package = cpus, .bridges = ""});
+    }
+    return gpus;
+}
+
+static void check_devices(const struct trial *trial, const struct machine *machine,
+                          struct devices gpus)
+{
+    const struct plan *plan = &trial->plan;
+    const size_t each = MAX(gpus.count / plan->ranks, 1);
+    const struct numbers *assigned = gpus_assign(gpus, machine, plan, each);
+    size_t *loads = arena_alloc(gpus.count, sizeof *loads);
+    size_t *nic_loads = arena_alloc(gpus.count, sizeof *nic_loads);
+    for (size_t rank = 0; rank < plan->ranks; rank++) {
+        ck_assert_msg(assigned[rank].count == each, "GPUs for each: %s", trial->name);
+        for (size_t i = 0; i < each; i++)
+            loads[assigned[rank].at[i]]++;
+        /* With an adapter beside each GPU, a rank's is on its GPU's node. */
+        const struct device *gpu = &gpus.at[assigned[rank].at[0]];
+        ck_assert_msg(gpus.at[nic_assign(gpus, nic_loads, gpu, &plan->domains[rank])].cpus ==
+                          gpu->cpus,
+                      "adapter: %s", trial->name);
+    }
+    const size_t fewest = plan->ranks * each / gpus.count;
+    for (size_t i = 0; i < gpus.count; i++) {
+        ck_assert_msg(loads[i] == fewest || loads[i] == fewest + 1, "GPUs shared evenly: %s",
+                      trial->name);
+        for (size_t rank = 0; loads[i] == 0 && rank < plan->ranks; rank++) {
+            hwloc_const_bitmap_t cpus = plan->domains[rank].cpus;
+            ck_assert_msg(!hwloc_bitmap_intersects(gpus.at[i].cpus, cpus) ||
+                              hwloc_bitmap_intersects(gpus.at[assigned[rank].at[0]].cpus, cpus),
+                          "a near GPU is idle: %s", trial->name);
+        }
+    }
+}
+
 /* SEED=N tries other cpusets. */
 START_TEST(random_cpusets)
 {
@@ -208,8 +256,9 @@ START_TEST(random_cpusets)
     parse_number(getenv("SEED"), UINT32_MAX, &first_seed);
     unsigned seed = (unsigned)first_seed + (unsigned)_i;
     const struct machine *machine = machine_load(machines[_i], false);
+    hwloc_topology_t topology = topology_load(machines[_i], false);
     for (size_t round = 0; round < 1000; round++) {
-        struct trial trial = {.topology = machine->topology, .share = set_new()};
+        struct trial trial = {.topology = topology, .share = set_new()};
         const size_t all = set_size(machine->cpus);
         for (size_t picks = 1 + random_below(&seed, 2 * all); picks > 0; picks--)
             hwloc_bitmap_set(trial.share, (unsigned)random_below(&seed, all));
@@ -227,6 +276,12 @@ START_TEST(random_cpusets)
                    ranks, trial.request.threads, numbers_format(widths));
         trial.plan = plan_make(machine, trial.share, &trial.request);
         check_rules(&trial);
+
+        const struct devices gpus = random_gpus(machine, &seed);
+        trial.request.gpus = gpus_by_numa(gpus, machine, trial.share);
+        trial.plan = plan_make(machine, trial.share, &trial.request);
+        check_rules(&trial);
+        check_devices(&trial, machine, gpus);
     }
 }
 END_TEST
@@ -244,7 +299,7 @@ static const struct {
 
 START_TEST(slow_cores_stay_idle)
 {
-    hwloc_topology_t topology = machine_load("pack:1 core:16 pu:2", false)->topology;
+    hwloc_topology_t topology = topology_load("pack:1 core:16 pu:2", false);
     struct hwloc_info_s speed = {format("%s", hybrids[_i].info), format("%s", hybrids[_i].fast)};
     hwloc_cpukinds_register(topology, set_parse("0-15", NULL), -1, 1, &speed, 0);
     speed.value = format("%s", hybrids[_i].slow);

@@ -21,6 +21,7 @@ enum message_kind {
     MESSAGE_THREADS,  /* PBS's thread count was lowered */
     MESSAGE_RECORD,   /* the record can't be kept */
     MESSAGE_REPLACED, /* an inherited mask or a hidden binding gave way */
+    MESSAGE_IDLE,     /* some GPUs go to no rank */
     MESSAGE_BOUND,    /* for --verbose */
     MESSAGE_KINDS,
 };

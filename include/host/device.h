@@ -1,21 +1,49 @@
-/* A host's GPUs and Xeon Phi cards. */
+/* A host's GPUs and network adapters, as programs see them: a tile or a partition counts as a GPU.
+ */
 #pragma once
 
 #include "base/set.h"
 
-enum gpu_kind { GPU_NVIDIA, GPU_AMD, GPU_INTEL, GPU_PHI, GPU_KINDS };
-
-struct gpu {
-    const char *address;       /* PCI, or a slice's name where that can't be told */
-    hwloc_const_bitmap_t cpus; /* those nearest to it */
-    const char *uuid;          /* as its runtime writes it, or NULL */
-    unsigned id;               /* the same for every launch on the host */
-    size_t order;              /* its runtime counts devices by this */
-    bool denied;               /* by the devices cgroup or file modes; runtimes don't count it */
-    const char *settings;      /* space-separated NAME=VALUE, or NAME to unset, that select it */
+enum device_kind {
+    GPU_NVIDIA,
+    GPU_AMD,
+    GPU_INTEL,
+    GPU_PHI,
+    GPU_KINDS,
+    NIC_SLINGSHOT = GPU_KINDS,
+    NIC_INFINIBAND,
+    NIC_OMNI_PATH,
+    NIC_ETHERNET, /* with RDMA */
+    DEVICE_KINDS,
 };
 
-struct gpus {
-    struct gpu *at;
+/* Strings are empty where there is nothing to say. */
+struct device {
+    enum device_kind kind;
+    const char *address; /* PCI; or a MIG slice's name, whose place can't be told */
+    const char *bridges; /* the way to it from the CPU, with a "/" after each bridge */
+    hwloc_const_bitmap_t cpus, package; /* those nearest to it, and all those of their socket */
+    const char *name; /* a GPU's UUID as its runtime writes it, or an adapter's name */
+    const char *file; /* a GPU's device file, or the file with an adapter's state */
+    unsigned part;    /* which tile or partition of its card */
+    unsigned port;    /* an adapter's */
+    unsigned order;   /* a GPU's runtime counts by this; an adapter has its Gb/s here */
+    unsigned id;      /* the same for every launch on the host */
+};
+
+struct devices {
+    struct device *at;
     size_t count;
 };
+
+void devices_add(struct devices *devices, struct device device);
+
+/* By kind, and GPUs then in their runtime's order. `live` also asks the drivers. */
+struct devices devices_find(hwloc_topology_t topology, bool live);
+
+/* Whether the devices cgroup or file modes keep this process from a GPU. Runtimes don't count it.
+ */
+bool gpu_is_denied(const struct device *gpu);
+
+/* The active adapters of the host's fastest fabric. */
+struct devices nics_of_fabric(struct devices devices);

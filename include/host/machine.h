@@ -19,12 +19,12 @@ struct numa {
 };
 
 struct machine {
-    hwloc_topology_t topology;
     bool live; /* this host, not a description of one */
     hwloc_const_bitmap_t cpus;
-    struct core *cores; /* sorted by `inside`, so neighbours are adjacent */
+    hwloc_const_bitmap_t mems; /* the NUMA nodes that memory may come from */
+    struct core *cores;        /* sorted by `inside`, so neighbours are adjacent */
     struct numa *numa;
-    struct gpus gpus; /* only if devices were asked for */
+    struct devices devices; /* only if devices were asked for */
     size_t core_count, numa_count, package_count;
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "host/gpu.h"
+#include "host/machine.h"
 
 /* What the first host knows, and the others need in order to know their own grants. */
 struct gpu_hints {
@@ -12,10 +12,17 @@ struct gpu_hints {
 
 struct gpu_hints gpu_hints_here(bool in_job);
 
+/* The GPUs that the job holds on a host, and how to select some of them. */
+struct grant {
+    struct devices gpus;  /* the `name` of each is the word that selects it */
+    const char *variable; /* takes a list of those words */
+    const char *also;     /* further settings, as changes_add_settings() takes them */
+};
+
 /*
- * The devices that the job holds here, with their `settings`. On a host other than the first,
+ * What the job holds here. On a host other than the first,
  * `daemon` is the environment of the launcher's daemon, and else NULL. `unshared` says that no
  * other job can hold any, which settles it where the scheduler is silent.
  */
-struct gpus gpus_granted(const struct machine *machine, struct gpu_hints hints,
-                         const struct words *daemon, bool unshared);
+struct grant gpus_granted(const struct machine *machine, struct gpu_hints hints,
+                          const struct words *daemon, bool unshared);

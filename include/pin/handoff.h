@@ -14,7 +14,7 @@ struct settings {
     hwloc_const_bitmap_t cpus, exclude; /* "all" is a full set */
     enum memory_policy memory;
     enum voice voice;
-    bool bind_threads, gpus, strict, no_agent, site, wait;
+    bool bind_threads, gpus, nics, strict, no_agent, site, wait;
     bool auto_threads; /* -t auto */
 };
 

@@ -10,7 +10,8 @@ struct host {
     struct share share;
     hwloc_const_bitmap_t cpus;     /* the part of the share that --cpus and --exclude leave */
     const struct machine *machine; /* NULL until it is needed */
-    struct gpus gpus;              /* only with --gpus */
+    struct grant grant;            /* only with --gpus */
+    struct devices nics;           /* only with --nics, and if there is a choice */
 };
 
 /* What a launch needs of a host. */
@@ -41,6 +42,7 @@ struct assignment {
     size_t threads;       /* 0 when unknown */
     const char *settings; /* select its devices; as changes_add_settings() takes them */
     struct words gpus;    /* their addresses */
+    struct words nics;    /* their names */
 };
 
 struct placement {
@@ -64,3 +66,12 @@ void tell_lowered_threads(const struct demand *demand, const char *count);
 /* The warning for ranks that choose their own CPUs, given the tool that they use. */
 #define BINDS_ITSELF                                                                               \
     "standing aside, as the ranks bind themselves with %s; drop that to let pbspin place them"
+
+/* The two below are in placement_devices.c. */
+
+/* The GPUs to plan for. It leaves out busy ones, for as long as every rank can still have one. */
+struct devices placement_gpus(const struct host *host, struct reserved taken, size_t ranks);
+
+/* Gives the planned ranks their `gpus` and the host's adapters. */
+void placement_assign_devices(struct placement *placement, const struct host *host,
+                              const struct demand *demand, struct devices gpus);

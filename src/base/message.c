@@ -92,7 +92,7 @@ void messages_keep(size_t count)
 const char *message_kind_name(enum message_kind kind)
 {
     static const char *const names[MESSAGE_KINDS] = {
-        "unpinned", "aside", "crowded", "ignored", "threads", "record", "replaced", "bound",
+        "unpinned", "aside", "crowded", "ignored", "threads", "record", "replaced", "idle", "bound",
     };
     return names[kind];
 }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
-#include "host/gpu.h"
 #include "host/topology.h"
 
 static unsigned long speed_of_kind(hwloc_topology_t topology, unsigned kind, hwloc_bitmap_t cpus)
@@ -48,18 +47,18 @@ static hwloc_obj_t ancestor(hwloc_obj_t object, hwloc_obj_type_t type)
 }
 
 /* The nearest object that has memory. Cores whose memory is offline count by package. */
-static hwloc_obj_t home_of(const struct machine *machine, hwloc_obj_t core)
+static hwloc_obj_t home_of(hwloc_obj_t core)
 {
     for (hwloc_obj_t object = core; object; object = object->parent)
         if (object->memory_arity > 0)
             return object;
     hwloc_obj_t package = ancestor(core, HWLOC_OBJ_PACKAGE);
-    return package ? package : hwloc_get_root_obj(machine->topology);
+    return package ? package : ancestor(core, HWLOC_OBJ_MACHINE);
 }
 
 static size_t add_to_numa(struct machine *machine, hwloc_obj_t core)
 {
-    hwloc_obj_t home = home_of(machine, core);
+    hwloc_obj_t home = home_of(core);
     if (!home->userdata) {
         struct numa *fresh = &machine->numa[machine->numa_count++];
         *fresh = (struct numa){set_new(), set_new()};
@@ -102,7 +101,8 @@ const struct machine *machine_load(const char *description, bool with_devices)
     const size_t cpu_count = (size_t)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
     struct machine *machine = arena_alloc(1, sizeof *machine);
     *machine = (struct machine){
-        .topology = topology,
+        .mems = hwloc_topology_get_allowed_nodeset(topology),
+        .devices = devices_find(topology, !description),
         .live = !description,
         .cpus = hwloc_topology_get_topology_cpuset(topology),
         .cores = arena_alloc(cpu_count, sizeof *machine->cores),
@@ -116,8 +116,6 @@ const struct machine *machine_load(const char *description, bool with_devices)
             add_core(machine, core ? core : cpu, slow);
         previous = core;
     }
-    for (enum gpu_kind kind = 0; kind < GPU_KINDS && machine->gpus.count == 0; kind++)
-        machine->gpus = gpus_find(machine, kind, machine->live);
     return machine;
 }
 

@@ -39,10 +39,14 @@ static void set_detail(hwloc_topology_t topology, bool this_host, bool with_devi
     hwloc_topology_set_flags(topology, flags);
     hwloc_topology_set_cache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    if (with_devices)
+    if (with_devices) {
         hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE,
                                        HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
-    if (with_devices && !this_host)
+        hwloc_topology_set_type_filter(topology, HWLOC_OBJ_BRIDGE,
+                                       HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    }
+    /* A live host's drivers are asked directly, which spares hwloc a look at every disk. */
+    if (with_devices && (!this_host || getenv("HWLOC_XMLFILE")))
         hwloc_topology_set_type_filter(topology, HWLOC_OBJ_OS_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
 }
 

@@ -7,16 +7,16 @@
 #include "host/process.h"
 #include "pbs/job.h"
 
+#define HIP_FILTERS "HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES GPU_DEVICE_ORDINAL"
+
 static const struct runtime {
     const char *variables; /* that name devices; pbspin sets the first */
     const char *also;      /* makes an index mean what pbspin means, or drops a second filter */
     const char *tag;       /* in Torque's files */
 } runtimes[GPU_KINDS] = {
     [GPU_NVIDIA] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER=PCI_BUS_ID", "-gpu"},
-    [GPU_AMD] = {"ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES",
-                 "HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES GPU_DEVICE_ORDINAL", "-gpu"},
-    [GPU_INTEL] = {"ZE_AFFINITY_MASK",
-                   "ZE_ENABLE_PCI_ID_DEVICE_ORDER=1 ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "-gpu"},
+    [GPU_AMD] = {"ROCR_VISIBLE_DEVICES " HIP_FILTERS, HIP_FILTERS, "-gpu"},
+    [GPU_INTEL] = {"ZE_AFFINITY_MASK", "ZE_ENABLE_PCI_ID_DEVICE_ORDER=1", "-gpu"},
     [GPU_PHI] = {"OFFLOAD_DEVICES", "", "-mic"},
 };
 
@@ -64,9 +64,9 @@ static hwloc_bitmap_t numbers_in_grants(const char *grants, const char *tag)
     return numbers;
 }
 
-static const char *device_list(struct words environment, enum gpu_kind kind)
+static const char *device_list(struct words environment, const char *variables)
 {
-    const struct words names = words_split(runtimes[kind].variables, " ");
+    const struct words names = words_split(variables, " ");
     const char *list = NULL;
     for (size_t i = 0; i < names.count && !list; i++)
         list = environment_get(environment, names.at[i]);
@@ -76,8 +76,8 @@ static const char *device_list(struct words environment, enum gpu_kind kind)
 static const char *fingerprint(struct words environment)
 {
     struct text lists = {0};
-    for (enum gpu_kind kind = 0; kind < GPU_KINDS; kind++) {
-        const char *list = device_list(environment, kind);
+    for (enum device_kind kind = 0; kind < GPU_KINDS; kind++) {
+        const char *list = device_list(environment, runtimes[kind].variables);
         text_add(&lists, "%s;", list ? list : "");
     }
     return format("%x", (unsigned)hash_of(lists.chars, lists.length));
@@ -93,88 +93,146 @@ struct gpu_hints gpu_hints_here(bool in_job)
  * A rank's own variables may be the first host's, forwarded. Its daemon has what this host's
  * scheduler set, unless that too is the first host's; a UUID can't be mistaken in any case.
  */
-static const char *trusted_list(enum gpu_kind kind, struct gpu_hints hints,
+static const char *trusted_list(enum device_kind kind, struct gpu_hints hints,
                                 const struct words *daemon)
 {
     if (!daemon)
-        return device_list(process_own_environment(), kind);
-    const char *list = device_list(*daemon, kind);
+        return device_list(process_own_environment(), runtimes[kind].variables);
+    const char *list = device_list(*daemon, runtimes[kind].variables);
     const bool copied = equal(fingerprint(*daemon), hints.lists);
     return list && (!copied || starts_with(list, "GPU-")) ? list : NULL;
 }
 
-static void grant(struct gpus *granted, struct gpu gpu, enum gpu_kind kind, const char *name,
-                  const char *also)
-{
-    const char *variable = words_split(runtimes[kind].variables, " ").at[0];
-    gpu.settings = format("%s=%s %s", variable, name, also);
-    for (size_t i = 0; i < granted->count; i++)
-        if (equal(granted->at[i].settings, gpu.settings))
-            return;
-    granted->at = arena_grow(granted->at, granted->count, sizeof *granted->at);
-    granted->at[granted->count++] = gpu;
-}
+/* A GPU that its runtime counts. */
+struct counted {
+    struct device gpu;
+    size_t index, card; /* among the GPUs that the runtime counts, and among their cards */
+    size_t number;      /* of its card among all, as Torque counts */
+    bool has_siblings;  /* on its card */
+};
 
-/* Grants the devices that `word` of a list names, or with NULL all, if Torque's `numbers` agree. */
-static void grant_named(struct gpus *granted, struct gpus found, enum gpu_kind kind,
-                        const char *word, hwloc_const_bitmap_t numbers)
+struct count {
+    struct counted *at;
+    size_t count;
+    bool confined; /* some GPU is denied */
+};
+
+static struct count count_gpus(const struct machine *machine, enum device_kind kind)
 {
-    size_t wanted = SIZE_MAX;
-    if (word)
-        parse_number(copy_of(word, strcspn(word, ".")), SIZE_MAX, &wanted);
-    for (size_t i = 0, index = 0; i < found.count; index += !found.at[i++].denied) {
-        const struct gpu gpu = found.at[i];
-        const bool named = !word || wanted == index ||
-                           (gpu.uuid && starts_with(word, "GPU-") && starts_with(gpu.uuid, word));
-        if (!named || gpu.denied || (numbers && !hwloc_bitmap_isset(numbers, (unsigned)i)))
+    struct count all = {.at = arena_alloc(machine->devices.count, sizeof *all.at)};
+    size_t cards = 0;
+    size_t numbers = 0;
+    for (size_t i = 0; i < machine->devices.count; i++) {
+        const struct device *gpu = &machine->devices.at[i];
+        if (gpu->kind != kind)
             continue;
-        /* Intel's words may name a tile, and mean what the hierarchy in force says. */
-        if (word && kind == GPU_INTEL)
-            grant(granted, gpu, kind, word, "");
-        else
-            grant(granted, gpu, kind,
-                  kind == GPU_NVIDIA && gpu.uuid ? gpu.uuid : format("%zu", index),
-                  runtimes[kind].also);
+        /* Torque knows nothing of tiles, but AMD's partitions are devices to it. */
+        const bool is_tile = kind == GPU_INTEL && gpu->part > 0;
+        numbers += !is_tile;
+        if (gpu_is_denied(gpu)) {
+            all.confined = true;
+            continue;
+        }
+        cards += !is_tile;
+        if (is_tile && all.count > 0)
+            all.at[all.count - 1].has_siblings = true;
+        all.at[all.count] = (struct counted){*gpu, all.count, cards - 1, numbers - 1, is_tile};
+        all.count++;
     }
+    return all;
 }
 
-static struct gpus granted_of_kind(const struct machine *machine, enum gpu_kind kind,
-                                   struct gpu_hints hints, const struct words *daemon,
-                                   bool unshared)
+/* Under Intel's COMPOSITE hierarchy a word is CARD or CARD.TILE, and else an index or a UUID. */
+static bool names(const char *word, const struct counted *one, size_t position, bool by_card)
 {
-    struct gpus granted = {0};
-    const struct gpus found = gpus_find(machine, kind, machine->live);
-    if (found.count == 0)
-        return granted;
-    const char *grants = hints.files;
-    hwloc_const_bitmap_t numbers =
-        numbers_in_grants(grants ? grants : torques_grants(), runtimes[kind].tag);
-    const char *list = trusted_list(kind, hints, daemon);
+    if (starts_with(word, "GPU-"))
+        return strncasecmp(one->gpu.name, word, strlen(word)) == 0;
+    const struct numbers numbers =
+        numbers_parse(words_join(words_split(word, "."), ","), 0, UINT32_MAX);
+    return numbers.count > 0 && numbers.at[0] == (by_card ? one->card : position) &&
+           (numbers.count == 1 || numbers.at[1] == one->gpu.part);
+}
 
-    /* To CUDA, an invalid index ends the list. */
+/* Those that a runtime's `list` leaves, in its order. To CUDA, a negative index ends the list. */
+static struct count filter(struct count all, const char *list, bool by_card)
+{
+    struct count left = {.at = arena_alloc(all.count, sizeof *left.at), .confined = all.confined};
+    bool *seen = arena_alloc(all.count, sizeof *seen);
     const struct words words = words_split(list, ", ");
     for (size_t i = 0; i < words.count && words.at[i][0] != '-'; i++) {
-        if (starts_with(words.at[i], "MIG-"))
-            grant(&granted,
-                  (struct gpu){.address = words.at[i],
-                               .cpus = machine->cpus,
-                               .id = (unsigned)hash_of_string(words.at[i])},
-                  kind, words.at[i], "");
-        grant_named(&granted, found, kind, words.at[i], numbers);
+        for (size_t k = 0; k < all.count; k++) {
+            if (!seen[k] && names(words.at[i], &all.at[k], k, by_card)) {
+                seen[k] = true;
+                left.at[left.count++] = all.at[k];
+            }
+        }
     }
-    bool confined = false;
-    for (size_t i = 0; i < found.count; i++)
-        confined |= found.at[i].denied;
-    if (!list && (numbers || confined || unshared))
-        grant_named(&granted, found, kind, NULL, numbers);
-    return granted;
+    return left;
 }
 
-struct gpus gpus_granted(const struct machine *machine, struct gpu_hints hints,
-                         const struct words *daemon, bool unshared)
+static void add_mig_slices(struct grant *grant, const struct machine *machine, const char *list)
 {
-    struct gpus granted = {0};
-    for (enum gpu_kind kind = 0; kind < GPU_KINDS && granted.count == 0; kind++)
-        granted = granted_of_kind(machine, kind, hints, daemon, unshared);
-    return granted;
+    const struct words words = words_split(list, ", ");
+    for (size_t i = 0; i < words.count; i++)
+        if (starts_with(words.at[i], "MIG-"))
+            devices_add(&grant->gpus, (struct device){.address = words.at[i],
+                                                      .bridges = "",
+                                                      .cpus = machine->cpus,
+                                                      .package = machine->cpus,
+                                                      .name = words.at[i],
+                                                      .id = (unsigned)hash_of_string(words.at[i])});
+}
+
+static struct grant granted_of_kind(const struct machine *machine, enum device_kind kind,
+                                    struct gpu_hints hints, const struct words *daemon,
+                                    bool unshared)
+{
+    const struct runtime *runtime = &runtimes[kind];
+    struct grant grant = {.variable = words_split(runtime->variables, " ").at[0],
+                          .also = runtime->also};
+    struct count left = count_gpus(machine, kind);
+    if (left.count == 0)
+        return grant;
+    hwloc_const_bitmap_t numbers =
+        numbers_in_grants(hints.files ? hints.files : torques_grants(), runtime->tag);
+    const char *list = trusted_list(kind, hints, daemon);
+    if (!list && !numbers && !left.confined && !unshared)
+        return grant;
+
+    const char *hierarchy = getenv("ZE_FLAT_DEVICE_HIERARCHY");
+    const bool by_card = kind == GPU_INTEL &&
+                         (hierarchy ? equal(hierarchy, "COMPOSITE") : list && strchr(list, '.'));
+    if (list)
+        left = filter(left, list, by_card);
+    /* HIP's own list counts among what ROCR's leaves. */
+    const struct words own = process_own_environment();
+    if (kind == GPU_AMD && list && environment_get(daemon ? *daemon : own, grant.variable) &&
+        device_list(own, HIP_FILTERS))
+        left = filter(left, device_list(own, HIP_FILTERS), false);
+    /* The user's mask is in the order that is in force, which must then stay. */
+    if (kind == GPU_INTEL && list)
+        grant.also = "";
+
+    /* Some programs can't read UUIDs, so a grant that came as numbers stays numbers. */
+    const bool by_uuid = kind == GPU_NVIDIA && (list ? strstr(list, "GPU-") != NULL : !numbers);
+    for (const struct counted *one = left.at; one < left.at + left.count; one++) {
+        struct device gpu = one->gpu;
+        gpu.name = by_uuid && *gpu.name ? gpu.name
+                   : !by_card           ? format("%zu", one->index)
+                   : one->has_siblings  ? format("%zu.%u", one->card, gpu.part)
+                                        : format("%zu", one->card);
+        if (!numbers || hwloc_bitmap_isset(numbers, (unsigned)one->number))
+            devices_add(&grant.gpus, gpu);
+    }
+    add_mig_slices(&grant, machine, list);
+    return grant;
+}
+
+struct grant gpus_granted(const struct machine *machine, struct gpu_hints hints,
+                          const struct words *daemon, bool unshared)
+{
+    struct grant grant = {0};
+    for (enum device_kind kind = 0; kind < GPU_KINDS && grant.gpus.count == 0; kind++)
+        grant = granted_of_kind(machine, kind, hints, daemon, unshared);
+    return grant;
 }

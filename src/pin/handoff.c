@@ -27,6 +27,7 @@ static const struct field {
     {"voice", CHOICE, AT(settings.voice)},
     {"bind-threads", FLAG, AT(settings.bind_threads)},
     {"gpus", FLAG, AT(settings.gpus)},
+    {"nics", FLAG, AT(settings.nics)},
     {"strict", FLAG, AT(settings.strict)},
     {"no-agent", FLAG, AT(settings.no_agent)},
     {"wait", FLAG, AT(settings.wait)},

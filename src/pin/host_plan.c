@@ -5,6 +5,7 @@
 
 #include "base/bounds.h"
 #include "host/record.h"
+#include "mpi/network.h"
 #include "pbs/holding.h"
 
 struct place host_outer_place(const struct handoff *handoff)
@@ -75,7 +76,7 @@ hwloc_const_bitmap_t host_unpinned_cpus(const struct host *host, const struct se
 bool host_load(struct host *host, const struct settings *settings)
 {
     if (!host->machine)
-        host->machine = machine_load(NULL, settings->gpus);
+        host->machine = machine_load(NULL, settings->gpus || settings->nics);
     return host->machine && hwloc_bitmap_intersects(host->machine->cpus, host->cpus);
 }
 
@@ -131,9 +132,9 @@ static void find_gpus(struct host *host, const struct handoff *handoff, const st
     const bool unshared =
         !handoff->job.id || machine_count_cores(machine, host->share.held) == machine->core_count;
     const bool is_far = rank && rank->variables && !handoff_is_from_here(handoff);
-    host->gpus = gpus_granted(machine, handoff->job.gpus, is_far ? &rank->daemon_environment : NULL,
-                              unshared);
-    if (host->gpus.count == 0)
+    host->grant = gpus_granted(machine, handoff->job.gpus,
+                               is_far ? &rank->daemon_environment : NULL, unshared);
+    if (host->grant.gpus.count == 0)
         tell_here(MESSAGE_IGNORED, "--gpus finds no GPU that the job holds here; ask the scheduler "
                                    "for some, and start the ranks through it, not ssh");
 }
@@ -201,9 +202,11 @@ static void tell_bound(const struct placement *placement)
     struct words domains = {0};
     for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
         const struct assignment *assignment = &placement->ranks[rank];
-        words_add(&domains, format("%s%s%s", set_format(assignment->cpus),
-                                   assignment->gpus.count ? " with GPU " : "",
-                                   words_join(assignment->gpus, "+")));
+        words_add(&domains,
+                  format("%s%s%s%s%s", set_format(assignment->cpus),
+                         assignment->gpus.count ? " with GPU " : "",
+                         words_join(assignment->gpus, "+"), assignment->nics.count ? " and " : "",
+                         words_join(assignment->nics, "+")));
     }
     tell_here(MESSAGE_BOUND, "ranks on CPUs %s", words_join(domains, " | "));
 }
@@ -231,8 +234,11 @@ struct placement host_plan(struct host *host, const struct handoff *handoff,
         tell_here(MESSAGE_IGNORED, "%s, so all of them are used", problem);
     if (settings->gpus)
         find_gpus(host, handoff, rank);
-    if (settings->gpus && host->gpus.count == 0 && claim == CLAIM_IN_TURN && demand->alone)
+    if (settings->gpus && host->grant.gpus.count == 0 && claim == CLAIM_IN_TURN && demand->alone)
         die("the task can never start, as the job holds no GPU on %s", host_name());
+
+    if (settings->nics)
+        host->nics = network_allowed(nics_of_fabric(host->machine->devices));
 
     const struct placement placement = reserve(host, handoff, demand, claim);
     if (claim != CLAIM_NOTHING && record_problem())

@@ -237,7 +237,7 @@ static const char *fixed_sets_obstacle(const struct launch *launch)
     const char *clash = line->binds ? line->binds : line->unbinds ? line->unbinds : line->maps;
     if (clash)
         return format("'%s' clashes with them", clash);
-    if (settings->memory != MEMORY_DEFAULT || settings->gpus)
+    if (settings->memory != MEMORY_DEFAULT || settings->gpus || settings->nics)
         return "they hold nothing but CPUs";
     for (size_t i = 0; i < line->segment_count; i++)
         if (is_agent_command(line->segments[i].program))

@@ -3,8 +3,7 @@
 #include <sys/param.h>
 
 #include "base/arena.h"
-#include "pin/reservation.h"
-#include "plan/gpu_assign.h"
+#include "plan/devices.h"
 
 static hwloc_bitmap_t free_cores(const struct machine *machine, hwloc_const_bitmap_t share,
                                  hwloc_const_bitmap_t taken)
@@ -82,19 +81,6 @@ static hwloc_const_bitmap_t preferred_cpus(const struct machine *machine,
     return plan_make(machine, share, &all).domains[demand->turn % ranks].cpus;
 }
 
-/* Leaves out the GPUs that other launches use, for as long as every rank can still have one. */
-static struct gpus least_busy(struct gpus gpus, struct reserved taken, size_t ranks)
-{
-    struct gpus chosen = {arena_alloc(gpus.count, sizeof *chosen.at), 0};
-    for (size_t most = 0; chosen.count < ranks && chosen.count < gpus.count; most++) {
-        chosen.count = 0;
-        for (size_t i = 0; i < gpus.count; i++)
-            if (reserved_gpu_load(taken, gpus.at[i].id) <= most)
-                chosen.at[chosen.count++] = gpus.at[i];
-    }
-    return chosen;
-}
-
 void tell_too_many_threads(size_t rank, size_t threads, size_t cpus)
 {
     tell_here(MESSAGE_CROWDED,
@@ -140,32 +126,23 @@ static void assign_threads(struct placement *placement, const struct demand *dem
         tell_lowered_threads(demand, evenly ? format("%zu", lowered) : "each rank's cores");
 }
 
-static void assign_domains(struct placement *placement, const struct host *host, struct gpus gpus)
+static void assign_domains(struct placement *placement, const struct host *host)
 {
-    hwloc_const_bitmap_t allowed = hwloc_topology_get_allowed_nodeset(host->machine->topology);
+    hwloc_const_bitmap_t allowed = host->machine->mems;
     if (host->share.mems && hwloc_bitmap_intersects(host->share.mems, allowed))
         allowed = set_common(host->share.mems, allowed);
-    const struct plan *plan = &placement->plan;
-    const struct gpu *nearest = gpus.count ? gpus_assign(gpus, host->machine, plan) : NULL;
-
-    placement->ranks = arena_alloc(plan->ranks, sizeof *placement->ranks);
-    for (size_t rank = 0; rank < plan->ranks; rank++) {
-        const struct domain *domain = &plan->domains[rank];
-        struct assignment *assignment = &placement->ranks[rank];
-        hwloc_bitmap_t members = set_new();
-        *assignment = (struct assignment){
+    hwloc_const_bitmap_t no_gpus = set_new();
+    placement->ranks = arena_alloc(placement->plan.ranks, sizeof *placement->ranks);
+    for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
+        const struct domain *domain = &placement->plan.domains[rank];
+        placement->ranks[rank] = (struct assignment){
             .cpus = domain->cpus,
             .mems = hwloc_bitmap_intersects(domain->mems, allowed)
                         ? set_common(domain->mems, allowed)
                         : allowed,
-            .reserved = {domain->reserved, members},
-            .settings = nearest ? nearest[rank].settings : "",
+            .reserved = {domain->reserved, no_gpus},
+            .settings = "",
         };
-        if (nearest) {
-            words_add(&assignment->gpus, nearest[rank].address);
-            hwloc_bitmap_set(members, reserved_gpu_member(placement->taken, nearest[rank].id));
-            placement->worth_waiting |= reserved_gpu_load(placement->taken, nearest[rank].id) > 0;
-        }
     }
 }
 
@@ -280,11 +257,12 @@ struct placement placement_make(const struct host *host, const struct settings *
         tell_here(MESSAGE_IGNORED, "-c lists %zu widths for %zu ranks, so all get the same",
                   settings->widths.count, demand->ranks);
 
-    const struct gpus gpus = least_busy(host->gpus, taken, request.ranks);
+    const struct devices gpus = placement_gpus(host, taken, request.ranks);
     request.gpus = gpus_by_numa(gpus, machine, cpus);
     placement.plan = plan_make(machine, cpus, &request);
     tell_crowding(host, &placement.plan, demand, request_cores(&request), cpus);
-    assign_domains(&placement, host, gpus);
+    assign_domains(&placement, host);
+    placement_assign_devices(&placement, host, demand, gpus);
     assign_threads(&placement, demand, request.threads > 0);
     placement.reserved = all_reserved(&placement);
     if (demand->alone && !hwloc_bitmap_isequal(cpus, share))

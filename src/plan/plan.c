@@ -31,24 +31,38 @@ static struct pool gather(const struct machine *machine, hwloc_const_bitmap_t sh
     return pool;
 }
 
+/* How many ranks of a width fit inside NUMA nodes, or with `gpus` beside GPUs that want them. */
+static size_t fitting(const struct machine *machine, const size_t *sizes, size_t width,
+                      const size_t *gpus, size_t ranks)
+{
+    size_t all_gpus = 0;
+    for (size_t numa = 0; gpus && numa < machine->numa_count; numa++)
+        all_gpus += gpus[numa];
+    size_t count = 0;
+    for (size_t numa = 0; numa < machine->numa_count; numa++)
+        count += MIN(sizes[numa] / width, all_gpus ? gpus[numa] * howmany(ranks, all_gpus) : ranks);
+    return MIN(count, ranks);
+}
+
 /* Rule 2. Ranks have helper threads, so a known thread count is only the least width. */
 static size_t common_width(const struct pool *pool, const struct request *request)
 {
     assert(request->ranks > 0);
-    size_t width = pool->count / request->ranks;
+    const struct machine *machine = pool->machine;
+    const size_t ranks = request->ranks;
+    size_t width = pool->count / ranks;
     if (request->threads == 0)
         return width;
 
-    size_t *numa_sizes = arena_alloc(pool->machine->numa_count, sizeof *numa_sizes);
+    size_t *sizes = arena_alloc(machine->numa_count, sizeof *sizes);
     for (size_t i = 0; i < pool->count; i++)
-        numa_sizes[pool->cores[i].inside[BORDER_NUMA]]++;
-    for (; width > request->threads; width--) {
-        size_t fitting = 0;
-        for (size_t node = 0; node < pool->machine->numa_count; node++)
-            fitting += numa_sizes[node] / width;
-        if (fitting >= request->ranks)
-            break;
-    }
+        sizes[pool->cores[i].inside[BORDER_NUMA]]++;
+    /* Spare cores are not worth a place beside a GPU. */
+    const size_t beside_gpus = fitting(machine, sizes, request->threads, request->gpus, ranks);
+    while (width > request->threads &&
+           (fitting(machine, sizes, width, NULL, ranks) < ranks ||
+            fitting(machine, sizes, width, request->gpus, ranks) < beside_gpus))
+        width--;
     return width;
 }
 

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 
 /* Enough to try every seating of the few unequal ranks that real jobs have. */
 enum { SEARCH_STEPS = 20000 };
@@ -217,97 +218,123 @@ static struct seating seat(const struct board *board, struct cell run, const siz
     return seating;
 }
 
-/* Gives a rank up to `most` of the free cores in `run`, from one package unless that is NOBODY. */
-static void give(const struct board *board, size_t rank, struct cell run, size_t package,
-                 size_t most)
+/* Gives a rank what it lacks from the free cores in `run`, of one package unless that is NOBODY. */
+static void give(const struct board *board, size_t rank, struct cell run, size_t package)
 {
-    for (size_t core = run.first; core < run.end && most > 0 && board->missing[rank] > 0; core++) {
+    for (size_t core = run.first; core < run.end && board->missing[rank] > 0; core++) {
         if (board->owners[core] == NOBODY &&
             (package == NOBODY || inside(board, core, BORDER_PACKAGE) == package)) {
             board->owners[core] = rank;
             board->missing[rank]--;
-            most--;
         }
     }
 }
 
-/* Starts straddlers on the nodes whose GPUs still want ranks. Returns each one's cell or NOBODY. */
-static size_t *start_beside_gpus(const struct board *board, const struct seating *seating)
+/* The package with `width` free cores whose GPUs want ranks most, or else the first; or NOBODY. */
+static size_t package_with_room(const struct board *board, const size_t *room, const size_t *gpus,
+                                size_t width)
 {
-    size_t *starts = arena_alloc(seating->rank_count, sizeof *starts);
-    size_t *starters = arena_alloc(seating->cell_count, sizeof *starters);
-    for (size_t i = 0; i < seating->rank_count; i++) {
-        size_t least = starts[i] = NOBODY;
-        for (size_t c = 0; seating->seats[i] == NOBODY && c < seating->cell_count; c++) {
-            const struct cell *cell = &seating->cells[c];
-            const size_t load = gpu_load(board, cell, cell->ranks + starters[c]);
-            if (load < least && starters[c] < cell->free) {
-                least = load;
-                starts[i] = c;
-            }
-        }
-        if (starts[i] != NOBODY)
-            starters[starts[i]]++;
-    }
-    for (size_t i = 0; i < seating->rank_count; i++) {
-        if (starts[i] != NOBODY) {
-            const struct cell cell = seating->cells[starts[i]];
-            give(board, seating->ranks[i], cell, NOBODY, cell.free / starters[starts[i]]);
+    size_t best = NOBODY;
+    size_t best_load = NOBODY;
+    for (size_t package = 0; package < board->pool->machine->package_count; package++) {
+        const size_t load =
+            gpus[package] ? board->package_ranks[package] * 1024 / gpus[package] : NOBODY;
+        if (room[package] >= width && (best == NOBODY || load < best_load)) {
+            best = package;
+            best_load = load;
         }
     }
-    return starts;
+    return best;
 }
 
-/* The first package with `width` free cores in `run`, or NOBODY. */
-static size_t package_with_room(const struct board *board, struct cell run, size_t width)
+/* The cell of a package on whose NUMA node GPUs want a rank most, or NULL. */
+static const struct cell *cell_by_gpu(const struct board *board, const struct seating *seating,
+                                      size_t package)
+{
+    const struct cell *best = NULL;
+    size_t best_load = NOBODY;
+    for (const struct cell *cell = seating->cells; cell < seating->cells + seating->cell_count;
+         cell++) {
+        const size_t load =
+            gpu_load(board, cell, board->numa_ranks[inside(board, cell->first, BORDER_NUMA)]);
+        if (inside(board, cell->first, BORDER_PACKAGE) == package && load < best_load &&
+            board->owners[cell->end - 1] == NOBODY) {
+            best = cell;
+            best_load = load;
+        }
+    }
+    return best;
+}
+
+/* Gives the ranks that fit in no cell the cores that are left, from one package if that can be. */
+static void straddle(const struct board *board, struct cell run, const struct seating *seating,
+                     bool across_numa)
 {
     size_t *room = arena_alloc(board->pool->machine->package_count, sizeof *room);
-    for (size_t core = run.first; core < run.end; core++)
-        if (board->owners[core] == NOBODY && ++room[inside(board, core, BORDER_PACKAGE)] == width)
-            return inside(board, core, BORDER_PACKAGE);
-    return NOBODY;
-}
-
-static void straddle(const struct board *board, struct cell run, const struct seating *seating)
-{
-    const size_t *starts = start_beside_gpus(board, seating);
-    for (size_t i = 0; i < seating->rank_count; i++) {
-        const size_t rank = seating->ranks[i];
-        if (board->missing[rank] == 0)
-            continue;
-        const size_t package = starts[i] == NOBODY
-                                   ? package_with_room(board, run, board->missing[rank])
-                                   : inside(board, seating->cells[starts[i]].first, BORDER_PACKAGE);
-        give(board, rank, run, package, SIZE_MAX);
+    size_t *gpus = arena_alloc(board->pool->machine->package_count, sizeof *gpus);
+    size_t spare = 0;
+    for (size_t core = run.first; core < run.end; core++) {
+        room[inside(board, core, BORDER_PACKAGE)] += board->owners[core] == NOBODY;
+        spare += board->owners[core] == NOBODY;
     }
     for (size_t i = 0; i < seating->rank_count; i++)
-        give(board, seating->ranks[i], run, NOBODY, SIZE_MAX);
+        spare -= board->missing[seating->ranks[i]];
+    memset(board->package_ranks, 0,
+           board->pool->machine->package_count * sizeof *board->package_ranks);
+    for (size_t i = 0; across_numa && board->gpus && i < seating->cell_count; i++) {
+        const struct cell *cell = &seating->cells[i];
+        const size_t numa = inside(board, cell->first, BORDER_NUMA);
+        const size_t package = inside(board, cell->first, BORDER_PACKAGE);
+        gpus[package] += board->gpus[numa];
+        board->package_ranks[package] += board->numa_ranks[numa] = cell->ranks;
+    }
+
+    for (size_t i = 0; i < seating->rank_count; i++) {
+        const size_t rank = seating->ranks[i];
+        const size_t width = board->missing[rank];
+        const size_t package = width ? package_with_room(board, room, gpus, width) : NOBODY;
+        if (package == NOBODY)
+            continue;
+        /* With cores to spare, a rank can start at a GPU without cutting the others up. */
+        const struct cell *start =
+            gpus[package] && spare >= width / 2 ? cell_by_gpu(board, seating, package) : NULL;
+        if (start) {
+            give(board, rank, *start, package);
+            board->numa_ranks[inside(board, start->first, BORDER_NUMA)]++;
+        }
+        give(board, rank, run, package);
+        room[package] -= width;
+        board->package_ranks[package]++;
+        while (run.first < run.end && board->owners[run.first] != NOBODY)
+            run.first++;
+    }
+    for (size_t i = 0; i < seating->rank_count; i++)
+        give(board, seating->ranks[i], run, NOBODY);
 }
 
 /* Packs run.ranks ranks into a run that has no border coarser than `coarsest`. */
 static void pack(const struct board *board, struct cell run, const size_t *ranks,
                  enum border coarsest)
 {
-    if (run.ranks == 0 || coarsest == BORDER_COUNT) {
-        for (size_t i = 0; i < run.ranks; i++)
-            give(board, ranks[i], run, NOBODY, SIZE_MAX);
+    if (coarsest == BORDER_COUNT) {
+        for (size_t i = 0; i < run.ranks; run.first += board->widths[ranks[i++]])
+            give(board, ranks[i], run, NOBODY);
         return;
     }
-    /* A rank would rather cross an L3 border beside its GPU than fit inside one far away. */
-    enum border border = board->gpus && coarsest == BORDER_NUMA ? BORDER_NUMA : BORDER_L3;
+    enum border border = BORDER_L3;
     struct seating seating = seat(board, run, ranks, border);
     while (seating.unseated > 0 && border > coarsest)
         seating = seat(board, run, ranks, --border);
 
-    size_t *seated = arena_alloc(run.ranks, sizeof *seated);
-    for (size_t cell = 0; cell < seating.cell_count; cell++) {
-        for (size_t i = 0, count = 0; count < seating.cells[cell].ranks; i++)
-            if (seating.seats[i] == cell)
-                seated[count++] = ranks[i];
-        pack(board, seating.cells[cell], seated, border + 1);
-    }
+    struct numbers *seated = arena_alloc(seating.cell_count, sizeof *seated);
+    for (size_t i = 0; i < run.ranks; i++)
+        if (seating.seats[i] != NOBODY)
+            numbers_add(&seated[seating.seats[i]], ranks[i]);
+    for (size_t cell = 0; cell < seating.cell_count; cell++)
+        if (seated[cell].count > 0)
+            pack(board, seating.cells[cell], seated[cell].at, border + 1);
     if (seating.unseated > 0)
-        straddle(board, run, &seating);
+        straddle(board, run, &seating, border == BORDER_NUMA);
 }
 
 /* Rule 5: ranks of one width swap domains so as to follow the order of the cores. */

@@ -47,13 +47,21 @@ static void add_summary(struct text *page, const struct launch *launch)
             page_add_wrapped(page, lines[i][0], strlen(lines[i][0]), lines[i][1]);
 }
 
+static const char *first_of(struct words names)
+{
+    return format("%.20s%s", printable(names.at[0]),
+                  names.count > 1 ? format(" +%zu", names.count - 1) : "");
+}
+
 static void add_ranks(struct text *page, const struct launch *launch)
 {
     const struct placement *placement = &launch->placement;
     const size_t count = placement->plan.ranks;
-    const bool with_gpus = launch->host.gpus.count > 0;
-    struct words cells =
-        words_split(with_gpus ? "rank NUMA threads GPU CPUs" : "rank NUMA threads CPUs", " ");
+    const bool with_gpus = launch->host.grant.gpus.count > 0;
+    const bool with_nics = launch->host.nics.count > 1;
+    struct words cells = words_split(
+        format("rank NUMA threads %s %s CPUs", with_gpus ? "GPU" : "", with_nics ? "adapter" : ""),
+        " ");
     const size_t width = cells.count;
     struct pictured_rank *ranks = arena_alloc(count, sizeof *ranks);
     for (size_t rank = 0; rank < count; rank++) {
@@ -65,7 +73,9 @@ static void add_ranks(struct text *page, const struct launch *launch)
                               ? format("%zu", placement->ranks[rank].threads)
                               : "-");
         if (with_gpus)
-            words_add(&cells, format("%.20s", printable(words_join(domain->gpus, ","))));
+            words_add(&cells, first_of(domain->gpus));
+        if (with_nics)
+            words_add(&cells, first_of(domain->nics));
         words_add(&cells, set_format(domain->cpus));
         ranks[rank] = (struct pictured_rank){format("%zu", rank), domain->cpus};
     }
@@ -152,6 +162,7 @@ void dry_run_print_json(const struct launch *launch, struct messages messages)
     for (size_t rank = 0; rank < host.rank_count; rank++)
         host.ranks[rank] =
             (struct observed_rank){.number = rank,
+                                   .nics = words_join(placement->ranks[rank].nics, ","),
                                    .mask = mask_on(NULL, placement->ranks[rank].cpus),
                                    .threads = (unsigned)placement->ranks[rank].threads};
     struct report report = {.kind = REPORT_DRY_RUN,

@@ -94,9 +94,9 @@ static const char **core_marks(const struct machine *machine, hwloc_const_bitmap
 static size_t gpus_beside(const struct machine *machine, size_t numa)
 {
     size_t count = 0;
-    for (size_t i = 0; i < machine->gpus.count; i++)
+    for (size_t i = 0; i < machine->devices.count && machine->devices.at[i].kind < GPU_KINDS; i++)
         count += hwloc_bitmap_isset(machine->numa[numa].cpus,
-                                    (unsigned)hwloc_bitmap_first(machine->gpus.at[i].cpus)) != 0;
+                                    (unsigned)hwloc_bitmap_first(machine->devices.at[i].cpus)) != 0;
     return count;
 }
 
@@ -130,7 +130,7 @@ static void add_legend(struct text *page, const char *drawn)
 static void add_picture(struct text *page, const struct machine *machine, hwloc_const_bitmap_t held,
                         const struct pictured_rank *ranks, size_t count)
 {
-    const int lead = machine->gpus.count ? 26 : 18;
+    const int lead = machine->devices.count && machine->devices.at->kind < GPU_KINDS ? 26 : 18;
     const char **marks = core_marks(machine, held, ranks, count);
     size_t size = 1;
     for (size_t i = 0; i < machine->core_count; i++)

@@ -8,6 +8,7 @@
 #include "host/child.h"
 #include "host/record.h"
 #include "mpi/launcher.h"
+#include "mpi/network.h"
 #include "pbs/holding.h"
 #include "pin/host_plan.h"
 #include "report/observed.h"
@@ -109,6 +110,7 @@ int probe_report(const struct handoff *handoff, const char *program)
         .mask = mask_on(machine, cpus),
         .planned = place.cpus && place.holder == rank.top.pid ? mask_on(machine, place.cpus) : NULL,
         .threads = (unsigned)threads_here().count,
+        .nics = handoff->settings.nics ? network_selection(rank.local) : NULL,
         .strays = share.cgroup && !hwloc_bitmap_isincluded(cpus, share.held),
     };
     struct observed_host host = {

@@ -82,3 +82,19 @@ $ for gpu in 01:1 81:0; do
 $ job 4-11:1 'mount --bind driver /proc/driver; touch /dev/nvidiactl /dev/nvidia0
 >     HWLOC_THISSYSTEM=1 HWLOC_XMLFILE=box.xml pbspin --gpus launch hydra 1 printenv CUDA_VISIBLE_DEVICES; rm /dev/nvidia*'
 GPU-81
+
+# The drivers' files tell AMD's partitions, and which adapters are up
+$ gpu-box 'pack:2 numa:1 core:4 pu:2' {0:02,1:82}:1200:1002:74a0 {0:11:0207:15b3:1021:mlx5_0,0:12:0207:15b3:1021:mlx5_1,1:91:0207:15b3:1021:mlx5_2} >/run/box.xml
+$ for node in 2:512 3:513 4:33280 5:33281; do
+>     mkdir -p class/kfd/kfd/topology/nodes/${node%:*}
+>     printf 'simd_count 4\nlocation_id %d\ndomain 0\ndrm_render_minor %d\n' ${node#*:} $((126 + ${node%:*})) >class/kfd/kfd/topology/nodes/${node%:*}/properties
+> done
+$ for nic in '0/1: DOWN' '1/4: ACTIVE' '2/4: ACTIVE'; do mkdir -p class/infiniband/mlx5_${nic%/*}/ports/1; echo "${nic#*/}" >class/infiniband/mlx5_${nic%/*}/ports/1/state; done
+$ export HWLOC_THISSYSTEM=1 HWLOC_XMLFILE=/run/box.xml; MPIS=mpich4
+$ each_mpi 0-15:4 'mount --bind class /sys/class; ulimit -l unlimited; pbspin --gpus --nics $RUN -n 4 sh -c "echo \$(where) \$ROCR_VISIBLE_DEVICES \$UCX_NET_DEVICES"
+>     pbspin --check --nics $RUN -n 2 true | grep cpuset'
+  cpuset 0-15; 2 ranks on 0-7 with mlx5_1 | 8-15 with mlx5_2
+0 node1 0-3 0 mlx5_1:1
+1 node1 4-7 1 mlx5_1:1
+2 node1 8-11 2 mlx5_2:1
+3 node1 12-15 3 mlx5_2:1

@@ -1,0 +1,91 @@
+#include <sys/param.h>
+
+#include "base/arena.h"
+#include "mpi/network.h"
+#include "pin/placement.h"
+#include "pin/reservation.h"
+#include "plan/devices.h"
+
+struct devices placement_gpus(const struct host *host, struct reserved taken, size_t ranks)
+{
+    const struct devices all = host->grant.gpus;
+    struct devices chosen = {0};
+    for (size_t most = 0; chosen.count < ranks && chosen.count < all.count; most++) {
+        chosen = (struct devices){0};
+        for (size_t i = 0; i < all.count; i++)
+            if (reserved_gpu_load(taken, all.at[i].id) <= most)
+                devices_add(&chosen, all.at[i]);
+    }
+    return chosen;
+}
+
+/* A rank with several GPUs reserves only its first, as it reserves only one core of a wide domain.
+ */
+static void assign_gpus(struct placement *placement, struct assignment *own,
+                        const struct grant *grant, struct devices gpus, struct numbers chosen)
+{
+    struct words names = {0};
+    for (size_t i = 0; i < chosen.count; i++) {
+        words_add(&own->gpus, gpus.at[chosen.at[i]].address);
+        words_add(&names, gpus.at[chosen.at[i]].name);
+    }
+    own->settings = format("%s=%s %s", grant->variable, words_join(names, ","), grant->also);
+
+    const unsigned first = gpus.at[chosen.at[0]].id;
+    hwloc_bitmap_t members = set_new();
+    hwloc_bitmap_set(members, reserved_gpu_member(placement->taken, first));
+    own->reserved.gpus = members;
+    placement->worth_waiting |= reserved_gpu_load(placement->taken, first) > 0;
+}
+
+static void add_once(struct numbers *numbers, size_t number)
+{
+    for (size_t i = 0; i < numbers->count; i++)
+        if (numbers->at[i] == number)
+            return;
+    numbers_add(numbers, number);
+}
+
+static void assign_nics(const struct placement *placement, const struct demand *demand,
+                        struct devices nics, struct devices gpus, const struct numbers *rank_gpus)
+{
+    const struct plan *plan = &placement->plan;
+    size_t *loads = arena_alloc(nics.count, sizeof *loads);
+    /* Tasks know nothing of each other's adapters, so each starts counting from its own CPU. */
+    for (size_t i = 0; demand->alone && i < nics.count; i++)
+        loads[i] = (i + hash_of_string(set_format(plan->domains->cpus))) % nics.count;
+    struct numbers *chosen = arena_alloc(plan->ranks, sizeof *chosen);
+    for (size_t rank = 0; rank < plan->ranks; rank++)
+        for (size_t i = 0; i < (rank_gpus ? rank_gpus[rank].count : 1); i++)
+            add_once(&chosen[rank],
+                     nic_assign(nics, loads, rank_gpus ? &gpus.at[rank_gpus[rank].at[i]] : NULL,
+                                &plan->domains[rank]));
+    for (size_t rank = 0; rank < plan->ranks; rank++) {
+        struct assignment *own = &placement->ranks[rank];
+        for (size_t i = 0; i < chosen[rank].count; i++)
+            words_add(&own->nics, nics.at[chosen[rank].at[i]].name);
+        own->settings =
+            format("%s %s", own->settings,
+                   network_settings(nics, chosen, rank, demand->alone ? 0 : plan->ranks));
+    }
+}
+
+void placement_assign_devices(struct placement *placement, const struct host *host,
+                              const struct demand *demand, struct devices gpus)
+{
+    const struct plan *plan = &placement->plan;
+    const size_t each = demand->alone ? 1 : MAX(gpus.count / plan->ranks, 1);
+    const struct numbers *rank_gpus =
+        gpus.count ? gpus_assign(gpus, host->machine, plan, each) : NULL;
+    for (size_t rank = 0; rank_gpus && rank < plan->ranks; rank++)
+        assign_gpus(placement, &placement->ranks[rank], &host->grant, gpus, rank_gpus[rank]);
+    if (!demand->alone && gpus.count > each * plan->ranks)
+        tell_here(MESSAGE_IDLE,
+                  "%s idle, as %zu ranks can't share %zu evenly; run a rank for each GPU",
+                  gpus.count - each * plan->ranks == 1
+                      ? "1 GPU stays"
+                      : format("%zu GPUs stay", gpus.count - each * plan->ranks),
+                  plan->ranks, gpus.count);
+    if (host->nics.count > 1)
+        assign_nics(placement, demand, host->nics, gpus, rank_gpus);
+}
