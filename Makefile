@@ -4,13 +4,16 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES = hwloc libcgroup
+# libcgroup is used wherever it is installed. LIBCGROUP= builds without it all the same.
+LIBCGROUP ?= $(shell $(PKG_CONFIG) --exists libcgroup && echo libcgroup)
+LIBRARIES = hwloc $(LIBCGROUP)
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-BASE_FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNINGS) \
+BASE_FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNINGS) $(if $(LIBCGROUP),-DHAVE_LIBCGROUP) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
 
-SOURCES = $(filter-out src/main.c src/pin/preload.c src/pin/starter.c src/host/no_udev.c,$(wildcard src/*.c src/*/*.c))
+SOURCES = $(filter-out src/main.c src/pin/preload.c src/pin/starter.c src/host/no_udev.c \
+	$(if $(LIBCGROUP),src/host/no_libcgroup.c),$(wildcard src/*.c src/*/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wildcard tests/test_*.c))
 
@@ -27,7 +30,7 @@ all: $(BUILD)/pbspin $(BUILD)/pbspin-start $(BUILD)/libpbspin-preload.so
 # Changes when the settings do, so that `make STATIC=1` after `make` builds anew.
 $(BUILD)/settings: FORCE
 	@mkdir -p $(@D)
-	@echo "$(subst ",,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(STATIC))" >$@.new
+	@echo "$(subst ",,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(STATIC) $(LIBCGROUP))" >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 $(BUILD)/%.o: %.c Makefile $(BUILD)/settings
@@ -43,7 +46,7 @@ $(BUILD)/pbspin-start: src/pin/starter.c include/pin/hook_names.h Makefile $(BUI
 $(BUILD)/libpbspin-preload.so: src/pin/preload.c include/mpi/rank_variables.h include/pin/hook_names.h \
 		Makefile $(BUILD)/settings
 	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
-		-ffreestanding -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
+		-ffreestanding -fno-plt -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,now,-z,noseparate-code $< -o $@
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d)
 
@@ -90,8 +93,8 @@ ifneq ($(filter deps deps-dev,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-# Fedora and RHEL keep their MPIs out of PATH.
-demo: export PATH := $(PATH):/usr/lib64/openmpi/bin
+# RHEL and SLES keep their MPIs out of PATH.
+demo: export PATH := $(PATH):/usr/lib64/openmpi/bin:/usr/lib64/mpi/gcc/openmpi4/bin
 demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
 demo: export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1
 demo: all
@@ -145,5 +148,8 @@ fuzz:
 $(BUILD)/fuzzer: $(BUILD)/tests/fuzz.o $(OBJECTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=exit $^ $(SHARED_LINK) -o $@
 
-bench: all
+$(BUILD)/bench-judge: $(BUILD)/tests/bench/judge.o $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(SHARED_LINK) -o $@
+
+bench: all $(BUILD)/bench-judge
 	tests/bench/run $(BUILD)

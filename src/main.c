@@ -8,6 +8,7 @@
 #include "pin/agent.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
+#include "pin/occupy.h"
 #include "report/check.h"
 #include "report/dry_run.h"
 #include "report/probe.h"
@@ -20,7 +21,9 @@ static struct options options;
 /* `file` may be NULL. */
 static _Noreturn void exec_command(const struct changes *changes, const char *file)
 {
-    changes_apply(changes);
+    struct changes all = *changes;
+    pass_into_container(&all, options.command);
+    changes_apply(&all);
     if (options.file)
         program_exec_again(options.file, options.command);
     program_exec(file ? file : options.command[0], options.command);
@@ -151,7 +154,7 @@ static void rescue_if_caught(char **argv)
     for (; *argv && argv[1] && !equal(*argv, "--"); argv++) {
         if (starts_with(*argv, "--from-file=") && equal(argv[1], "--")) {
             options.file = strchr(*argv, '=') + 1;
-            options.command = argv + 2;
+            options.command = program_own_words(options.file, argv + 2);
             die_into(run_unpinned);
         }
     }

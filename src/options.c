@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/bounds.h"
 #include "base/message.h"
+#include "host/program.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
 #include "usage.h"
@@ -235,6 +236,8 @@ static char **take_options(struct options *options, char **argv, const char *whe
 static void take_arguments(struct options *options, char **argv)
 {
     options->command = take_options(options, argv, "");
+    if (options->file && options->command[0])
+        options->command = program_own_words(options->file, options->command);
     if (options->mode == MODE_VERIFY && options->command[0] &&
         *take_options(options, options->command, ""))
         die("--verify takes one job");

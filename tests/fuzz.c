@@ -5,13 +5,14 @@
 
 #include "base/arena.h"
 #include "base/json.h"
-#include "base/message.h"
 #include "host/cgroup.h"
-#include "mpi/hosts.h"
-#include "pbs/gpu.h"
+#include "host/wrapper.h"
+#include "options.h"
+#include "pbs/holding.h"
+#include "pbs/scheduler.h"
 #include "pin/hooks.h"
 #include "pin/undo.h"
-#include "report/check.h"
+#include "report/report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 _Noreturn void __real_exit(int status);
@@ -55,7 +56,9 @@ static void fuzz_values(struct text input)
     hwloc_const_bitmap_t set = set_parse(input.chars, NULL);
     require(!set || hwloc_bitmap_isequal(set, set_parse(set_format(set), NULL)));
     require(equal(percent_decode(percent_encode(input.chars)), input.chars));
-    require(!strchr(json_string(input.chars), '\n'));
+    struct text json = {0};
+    json_string(&json, NULL, input.chars);
+    require(!strchr(json.chars, '\n'));
     require(!strchr(shell_quote(input.chars, SHELL_CSH), '\n'));
     threads_parse(input.chars, "4");
 }
@@ -80,7 +83,8 @@ static void fuzz_lines(struct text input)
     for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
         (*mpi)->read_line(&(struct cmdline){0}, command);
     const struct options options = options_parse(command);
-    options_for_agent(&options);
+    require(handoff_decode(&(struct handoff){0}, handoff_encode(&options.handoff)));
+    command_binder((char *[]){"sh", "-c", input.chars, NULL}, NULL);
 }
 
 static void fuzz_variables(struct text input)
@@ -93,34 +97,39 @@ static void fuzz_variables(struct text input)
         require(is_variable_name(changes.at[i].name));
 }
 
-static void fuzz_record(struct text input)
+static void fuzz_notes(struct text input)
 {
-    struct record record = {.fd = -1};
-    record_decode(&record, input);
-    record_take(&record, 0, UNKNOWN_RANK, (struct process){0}, false);
-    record_save(&record);
+    handoff_decode(&(struct handoff){0}, input.chars);
+    place_decode(input.chars, NULL);
+    holding_here(input.chars);
+    holdings_may_be_whole(input.chars, 4);
+    layout_find_rank(input.chars, 3, &(size_t){0}, &(size_t){0});
+    chunks_parse(input.chars, input.chars);
+    machine_decode(input.chars);
 }
 
 static void fuzz_reports(struct text input)
 {
-    const struct judgement judgement = judge_output(input.chars, 0);
-    judgement_as_page(&judgement);
+    struct report report = {.kind = REPORT_VERIFY,
+                            .hosts = observed_read(input, &(struct words){0})};
+    report_judge(&report);
+    report_as_page(&report, true);
+    report_as_json(&report);
 }
 
 static void fuzz_gpus(struct text input)
 {
-    struct options options = {.topology = "box.xml"};
-    const struct machine *machine = machine_load(options.topology, true);
+    const struct machine *machine = machine_load("box.xml", true);
     use_environment("CUDA_VISIBLE_DEVICES", input.chars);
-    gpus_granted(machine, &options, NULL, false);
+    gpus_granted(machine, (struct gpu_hints){0}, NULL, false);
     use_environment("PBS_GPUFILE", file_with(input.chars));
-    require(gpus_granted(machine, &options, NULL, false).count <= 1);
+    require(gpus_granted(machine, (struct gpu_hints){0}, NULL, false).gpus.count <= 1);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static void (*const targets[])(struct text) = {fuzz_values,    fuzz_hosts,  fuzz_groups,
-                                                   fuzz_lines,     fuzz_record, fuzz_reports,
+    static void (*const targets[])(struct text) = {fuzz_values,    fuzz_hosts, fuzz_groups,
+                                                   fuzz_lines,     fuzz_notes, fuzz_reports,
                                                    fuzz_variables, fuzz_gpus};
     char **const environment = environ;
     if (size > 0 && setjmp(refusal) == 0) {

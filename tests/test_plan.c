@@ -1,4 +1,5 @@
 /* The placement rules: known cases, then seeded random cpusets judged from hwloc's tree alone. */
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -286,6 +287,7 @@ START_TEST(random_cpusets)
 }
 END_TEST
 
+#if HWLOC_API_VERSION >= 0x20400
 /* Field case 13 and rule 6: 8 fast two-thread cores, then 8 that are slower by some margin. */
 static const struct {
     const char *info, *fast, *slow;
@@ -316,10 +318,15 @@ START_TEST(slow_cores_stay_idle)
     ck_assert_str_eq(set_format(used), hybrids[_i].used ? hybrids[_i].used : set_format(share));
 }
 END_TEST
+#endif
 
 void add_plan_tests(TCase *tests)
 {
     ADD_TABLE(tests, known_cases, known);
     ADD_TABLE(tests, random_cpusets, machines);
+#if HWLOC_API_VERSION >= 0x20400
     ADD_TABLE(tests, slow_cores_stay_idle, hybrids);
+#else
+    puts("skipped: slow cores (needs hwloc 2.4)");
+#endif
 }

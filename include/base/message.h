@@ -61,6 +61,9 @@ bool messages_hold_warning(void);
 /* Forgets all but the first `count`. */
 void messages_keep(size_t count);
 
+/* Forgets them all, and the memory that they are in, for tests that release the arena. */
+void messages_discard(void);
+
 /* Prints the pending messages. With `strict`, a warning is printed in any voice, and is fatal. */
 void messages_flush(enum voice voice, bool strict);
 

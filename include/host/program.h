@@ -24,5 +24,8 @@ void program_survive_size_limit(void);
 /* Runs `file` with `argv`, or exits as env(1) does. */
 _Noreturn void program_exec(const char *file, char **argv);
 
-/* The same for a program that had started, given the file and the argv that it started with. */
+/* A started program's argv, less the interpreter that the kernel puts in front of a script. */
+char **program_own_words(const char *file, char **argv);
+
+/* Like program_exec(), for the file that the preload library names. */
 _Noreturn void program_exec_again(const char *file, char **argv);

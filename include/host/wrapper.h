@@ -38,5 +38,8 @@ bool command_uses_openmp(char **word, char **end);
 /* The tool with which a command chooses CPUs, on its line or in its shell script; or NULL. */
 const char *command_binder(char **word, char **end);
 
+/* The same for a container runtime. */
+const char *command_container(char **word, char **end);
+
 /* The same for a tool that resets the mask. */
 const char *command_attacher(char **word, char **end);

@@ -10,3 +10,6 @@
  */
 bool occupy(const struct assignment *own, const struct handoff *handoff, struct threads threads,
             struct place place, struct changes *changes);
+
+/* If `command` starts a container, has that take the thread and device settings among `changes`. */
+void pass_into_container(struct changes *changes, char **command);

@@ -89,6 +89,11 @@ void messages_keep(size_t count)
     pending.count = count;
 }
 
+void messages_discard(void)
+{
+    pending = (struct messages){0};
+}
+
 const char *message_kind_name(enum message_kind kind)
 {
     static const char *const names[MESSAGE_KINDS] = {

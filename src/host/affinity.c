@@ -21,9 +21,10 @@ struct mask {
 
 static struct mask mask_of(hwloc_const_bitmap_t set)
 {
-    const size_t count = (size_t)hwloc_bitmap_nr_ulongs(set);
+    const size_t count = (size_t)hwloc_bitmap_last(set) / WORD_BITS % MASK_WORDS + 1;
     const struct mask mask = {arena_alloc(count, sizeof *mask.words), count};
-    hwloc_bitmap_to_ulongs(set, (unsigned)count, mask.words);
+    for (unsigned i = 0; i < count; i++)
+        mask.words[i] = hwloc_bitmap_to_ith_ulong(set, i);
     return mask;
 }
 
@@ -33,8 +34,9 @@ hwloc_bitmap_t affinity_of(pid_t pid)
     unsigned long words[MASK_WORDS];
     const long bytes = syscall(SYS_sched_getaffinity, pid, sizeof words, words);
     hwloc_bitmap_t cpus = set_new();
-    if (bytes > 0)
-        hwloc_bitmap_from_ulongs(cpus, (unsigned)((size_t)bytes / sizeof *words), words);
+    for (unsigned i = 0; bytes > 0 && i < (size_t)bytes / sizeof *words; i++)
+        if (words[i])
+            hwloc_bitmap_set_ith_ulong(cpus, i, words[i]);
     return cpus;
 }
 

@@ -1,12 +1,18 @@
 #include "host/cgroup.h"
 
 #include <ctype.h>
-#include <libcgroup.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/file.h"
 #include "host/process.h"
+
+#ifdef HAVE_LIBCGROUP
+#include <libcgroup.h>
+#include <unistd.h>
+#else
+#include "host/no_libcgroup.h"
+#endif
 
 static const char digits[] = "0123456789";
 
@@ -65,18 +71,22 @@ const char *job_cgroup_level(const char *path, const char *job)
     return NULL;
 }
 
+#ifdef HAVE_LIBCGROUP
 /* libcgroup's own logger writes to standard output, where --env's shell code goes. */
 static void log_nothing(void *data, int level, const char *pattern, va_list arguments)
 {
     (void)data, (void)level, (void)pattern, (void)arguments;
 }
+#endif
 
 static const char *mount_point(void)
 {
     static bool looked;
     static char *mount;
     if (!looked) {
+#ifdef HAVE_LIBCGROUP
         cgroup_set_logger(log_nothing, CGROUP_LOG_ERROR, NULL);
+#endif
         if (cgroup_init() == 0 && cgroup_get_subsys_mount_point("cpuset", &mount) == 0)
             arena_adopt(mount, free);
         looked = true;

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "host/topology.h"
 
+#if HWLOC_API_VERSION >= 0x20400
 static unsigned long speed_of_kind(hwloc_topology_t topology, unsigned kind, hwloc_bitmap_t cpus)
 {
     unsigned count = 0;
@@ -38,6 +39,14 @@ static hwloc_bitmap_t slow_cpus(hwloc_topology_t topology)
     }
     return slow;
 }
+#else
+/* Older releases know nothing of fast and slow cores. */
+static hwloc_bitmap_t slow_cpus(hwloc_topology_t topology)
+{
+    (void)topology;
+    return set_new();
+}
+#endif
 
 static hwloc_obj_t ancestor(hwloc_obj_t object, hwloc_obj_type_t type)
 {
@@ -93,7 +102,7 @@ static void add_core(struct machine *machine, hwloc_obj_t object, hwloc_const_bi
     machine->cores[place] = core;
 }
 
-const struct machine *machine_load(const char *description, bool with_devices)
+struct machine *machine_discover(const char *description, bool with_devices)
 {
     hwloc_topology_t topology = topology_load(description, with_devices);
     if (!topology)

@@ -171,16 +171,19 @@ void program_exec(const char *file, char **argv)
     exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
+char **program_own_words(const char *file, char **argv)
+{
+    if (program_script_text(file))
+        for (char **word = argv + 1; *word; word++)
+            if (equal(*word, file))
+                return word;
+    return argv;
+}
+
 void program_exec_again(const char *file, char **argv)
 {
     size_t fd = 0;
     if (starts_with(file, "/proc/self/fd/") && parse_number(base_name(file), INT_MAX, &fd))
         fcntl((int)fd, F_SETFD, FD_CLOEXEC);
-
-    /* The kernel put a script's interpreter in front, and will do so again. */
-    char **own = argv;
-    if (program_script_text(file))
-        for (char **word = argv + 1; *word && own == argv; word++)
-            own = equal(*word, file) ? word : own;
-    program_exec(strchr(file, '/') ? file : format("./%s", file), own);
+    program_exec(strchr(file, '/') ? file : format("./%s", file), argv);
 }

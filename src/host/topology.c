@@ -29,7 +29,7 @@ static char **environment_for_hwloc(bool this_host)
 
 static void set_detail(hwloc_topology_t topology, bool this_host, bool with_devices)
 {
-    unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
+    unsigned long flags = HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM;
 #if HWLOC_API_VERSION >= 0x20500
     flags |= HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
 #endif

@@ -111,6 +111,12 @@ static bool attaches(char **word, char **end)
     return wrapper_named(*word)->kind == WRAPPER_ATTACHES;
 }
 
+static bool contains(char **word, char **end)
+{
+    (void)end;
+    return wrapper_named(*word)->kind == WRAPPER_CONTAINS;
+}
+
 static const char *find_in_command(char **word, char **end, test *wanted, size_t depth);
 
 /* No shell parser: it looks at each simple command's words, wherever they stand. */
@@ -174,4 +180,9 @@ const char *command_binder(char **word, char **end)
 const char *command_attacher(char **word, char **end)
 {
     return find_in_command(word, end, attaches, SCRIPT_DEPTH);
+}
+
+const char *command_container(char **word, char **end)
+{
+    return find_in_command(word, end, contains, SCRIPT_DEPTH);
 }

@@ -29,7 +29,8 @@ static const char *encode(struct holding holding)
 
 static struct holding decode(const char *entry)
 {
-    const struct numbers numbers = numbers_parse(entry + strcspn(entry, ",") + 1, 0, MAX_THREADS);
+    const char *comma = strchr(entry, ',');
+    const struct numbers numbers = numbers_parse(comma ? comma + 1 : NULL, 0, MAX_THREADS);
     if (numbers.count < THREADS)
         return (struct holding){0};
     return (struct holding){numbers.at[SLOTS],
@@ -127,7 +128,7 @@ struct holding holding_here(const char *holdings)
             (!best && hosts_differ_by_suffix(name, host_name())))
             best = entries.at[i];
     }
-    return best && strchr(best, ',') ? decode(best) : (struct holding){0};
+    return best ? decode(best) : (struct holding){0};
 }
 
 bool holdings_may_be_whole(const char *holdings, size_t cpus)

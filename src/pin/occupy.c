@@ -1,4 +1,5 @@
 #include "pin/occupy.h"
+#include "host/wrapper.h"
 
 #include <errno.h>
 
@@ -27,4 +28,22 @@ bool occupy(const struct assignment *own, const struct handoff *handoff, struct 
     place.threads = by_plan ? own->threads : 0;
     changes_set(changes, PLACE_VARIABLE, place_encode(place, handoff->job.id));
     return true;
+}
+
+/* Under --cleanenv, only variables with the runtime's own prefix get in. */
+void pass_into_container(struct changes *changes, char **command)
+{
+    const char *runtime = NULL;
+    for (size_t i = 0, count = changes->count; i < count; i++) {
+        const struct change change = changes->at[i];
+        if (!change.value || !is_among(change.name, "OMP_* CUDA_* ROCR_* ZE_* UCX_* NCCL_* FI_*"))
+            continue;
+        if (!runtime && !(runtime = command_container(command, NULL)))
+            return;
+        /* Where "singularity" is a link to Apptainer, that takes either prefix. */
+        const char *name = format(
+            "%sENV_%s", equal(runtime, "apptainer") ? "APPTAINER" : "SINGULARITY", change.name);
+        if (!getenv(name))
+            changes_set(changes, name, change.value);
+    }
 }

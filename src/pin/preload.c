@@ -21,6 +21,27 @@ __attribute__((weak)) const char *gnu_get_libc_version(void);
 
 enum { MAX_PATH = 4096 };
 
+/*
+ * Before glibc 2.34, libpthread takes the first turn from this library, and an OpenMP runtime may
+ * then narrow the mask before the constructor below runs. The loader calls an ifunc's resolver
+ * earlier still, while it relocates, so the mask is noted there.
+ */
+static unsigned long first_mask[128];
+
+static void restore_first_mask(void)
+{
+    syscall(SYS_sched_setaffinity, 0, sizeof first_mask, first_mask);
+}
+
+__attribute__((used)) static void (*note_first_mask(void))(void)
+{
+    if (gnu_get_libc_version)
+        syscall(SYS_sched_getaffinity, 0, sizeof first_mask, first_mask);
+    return restore_first_mask;
+}
+
+__attribute__((ifunc("note_first_mask"), visibility("hidden"))) void restore_mask(void);
+
 /* What follows `prefix` in `text`, or NULL if that is not how it starts. */
 static const char *after(const char *text, const char *prefix)
 {
@@ -207,6 +228,7 @@ static bool restart(const char *hook, int argc, char **argv, char **environment)
     while (!through_loader && *argv)
         *end++ = *argv++;
     *end = NULL;
+    restore_mask();
     syscall(SYS_execve, words[0], words, environment);
     return true;
 }

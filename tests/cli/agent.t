@@ -159,3 +159,12 @@ $ pbspin -t 1 env OMP_NUM_THREADS=2 launch hydra 1 where
 0 AB threads=2
 $ pbspin -t 1 env -u OMP_NUM_THREADS launch hydra 1 where
 0 AB
+
+# A container gets the thread count through --cleanenv, and none of the hooks
+$ two_cores; printf '#!/bin/sh\necho "[$APPTAINERENV_OMP_NUM_THREADS] [$LD_PRELOAD$OMPI_MCA_orte_fork_agent]"\n' >apptainer; chmod +x apptainer
+$ pbspin -t 2 launch hydra 1 ./apptainer exec --cleanenv image app
+[2] []
+$ pbspin -t 2 ./apptainer exec --cleanenv image app
+[2] []
+$ eval "$(pbspin --env)"; ./apptainer exec image app
+[] []

@@ -67,3 +67,15 @@ interleave 0/0-8 1/0-8
 $ lstopo-no-graphics -i "$BOX" --of xml | sed 's/allowed_nodeset="[^"]*"/allowed_nodeset="0x2"/' >box.xml
 $ BOX=box.xml ask "$places" --mem bind -n 2
 bind 0-7/1 8-15/1
+
+# A host is discovered once, and anew if it has changed or the file is damaged
+$ lstopo-no-graphics -i 'numa:1 core:1 pu:1' box.xml; export HWLOC_THISSYSTEM=1 HWLOC_XMLFILE=$PWD/box.xml
+$ cores() { pbspin -q --dry-run --cpus all | grep '^socket' | cut -c19- | wc -w; }
+$ cores; cp -p box.xml old.xml; lstopo-no-graphics -f -i 'numa:1 core:3 pu:1' box.xml
+1
+$ touch -r old.xml box.xml; cores
+1
+$ echo damage | dd of="$(echo pbspin2-*/cache-machine-*)" bs=1 seek=70 conv=notrunc status=none; cores
+3
+$ cp old.xml box.xml; cores
+1

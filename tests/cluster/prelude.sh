@@ -22,8 +22,8 @@ load_mpi() {
         ;;
     ompi*)
         # These builds lack PBS support, and would take a host's single line for all its cores.
-        uniq -c "$PBS_NODEFILE" | awk '{ print $2 " slots=" $1 }' >"$PBS_NODEFILE.slots"
-        RUN+=" --allow-run-as-root --hostfile $PBS_NODEFILE.slots"
+        uniq -c "$PBS_NODEFILE" | awk '{ print $2 " slots=" $1 }' >"/dev/shm/slots"
+        RUN+=" --allow-run-as-root --hostfile /dev/shm/slots"
         export OMPI_MCA_pml=ob1 OMPI_MCA_osc=^ucx OMPI_MCA_plm_rsh_agent=$REMOTE_SHELL
         export PRTE_MCA_plm_ssh_agent=$REMOTE_SHELL
         ;;
@@ -47,7 +47,7 @@ only() {
 each_mpi() {
     local mpi output first
     for mpi in $MPIS; do
-        output=$(job "$1" "load_mpi $mpi; $2" | sort)
+        output=$(job "$1" "load_mpi $mpi; $2" | tr -d "\0" | sort)
         [[ -v first && $output != "$first" ]] && echo "but under $mpi:"
         [[ -v first && $output == "$first" ]] || echo "$output"
         first=${first-$output}

@@ -32,7 +32,7 @@ pbspin: node2: not pinning: this host runs batch jobs, but PBS_JOBID is not set
 # Tasks in cpusets of their own
 $ job '-t 0,2,4,6:4' 'pbsdsh -o $BUILD/pbspin --rank $WHERE | sort | xargs'
 - node1 0 - node1 2 - node1 4 - node1 6
-$ job '-t 0,2,4,6:4' 'pbsdsh -o -n 0 $BUILD/pbspin $ROOT/tests/bin/launch hydra 4 true'
+$ job '-t 0,2,4,6:4' 'pbsdsh -o -n 0 $BUILD/pbspin $ROOT/tests/bin/launch hydra 4 /bin/true'
 pbspin: node1: CPUs are shared, as 4 ranks have only 2 CPUs; the launcher's daemon is confined to the cpuset /torque/JOB/R0.t0, which is one task's; ask for the job without a cpuset for each task (Torque's cpt)
 
 # A rank on each of the job's hardware-thread slots

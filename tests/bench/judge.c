@@ -1,0 +1,24 @@
+/* Judges what 1,000 hosts with 256 unbound, busy ranks each would answer to --verify --all-hosts.
+ */
+#include "base/arena.h"
+#include "report/report.h"
+
+enum { HOSTS = 1000, RANKS = 256 };
+
+int main(int argc, char **argv)
+{
+    struct report report = {.kind = REPORT_VERIFY,
+                            .hosts = {arena_alloc(HOSTS, sizeof *report.hosts.at), HOSTS}};
+    for (size_t host = 0; host < HOSTS; host++) {
+        struct text answer = {0};
+        for (size_t rank = host * RANKS; rank < (host + 1) * RANKS; rank++)
+            text_add(&answer,
+                     REPORT_MARK "n%zu rank %zu %zu app 0-255/0-127 - 0 0 0 %zu.0-255/0-127 - ;\n",
+                     host, rank, rank + 1000, rank + 1000);
+        text_add(&answer, REPORT_MARK "n%zu host 0-255 0-127 cpuset 0 0 0 ;\n", host);
+        report.hosts.at[host] = *observed_read(answer, &(struct words){0}).at;
+    }
+    report_judge(&report);
+    report_print(&report, argc > 1 && equal(argv[1], "--json"), false);
+    return findings_have(&report.faults, "unpinned") ? EXIT_SUCCESS : EXIT_FAILURE;
+}
