@@ -46,7 +46,7 @@ $(BUILD)/pbspin-start: src/pin/starter.c include/pin/hook_names.h Makefile $(BUI
 $(BUILD)/libpbspin-preload.so: src/pin/preload.c include/mpi/rank_variables.h include/pin/hook_names.h \
 		Makefile $(BUILD)/settings
 	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
-		-ffreestanding -fno-plt -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,now,-z,noseparate-code $< -o $@
+		-ffreestanding -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d)
 
@@ -148,8 +148,8 @@ fuzz:
 $(BUILD)/fuzzer: $(BUILD)/tests/fuzz.o $(OBJECTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=exit $^ $(SHARED_LINK) -o $@
 
-$(BUILD)/bench-judge: $(BUILD)/tests/bench/judge.o $(OBJECTS)
+$(BUILD)/bench-%: $(BUILD)/tests/bench/%.o $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(SHARED_LINK) -o $@
 
-bench: all $(BUILD)/bench-judge
+bench: all $(BUILD)/bench-judge $(BUILD)/bench-planner
 	tests/bench/run $(BUILD)

@@ -5,6 +5,7 @@
 
 struct holding {
     size_t slots; /* CPUs, or at least node-file lines; 0 if unknown */
+    size_t lines; /* in the node file; 0 if unknown */
     bool whole;   /* the scheduler says that no other job is on the host */
     /* PBS's thread count for each node-file line, or one for all; none if unknown. */
     struct numbers threads;

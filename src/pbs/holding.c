@@ -1,4 +1,5 @@
-/* The text is HOST,SLOTS,WHOLE,CHOSEN[,THREADS...] for each host, with "/" between. "-" is any. */
+/* The text is HOST,SLOTS,LINES,WHOLE,CHOSEN[,THREADS...] for each host, with "/" between. "-" is
+ * any. */
 #include "pbs/holding.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 #include "pbs/job.h"
 #include "pbs/scheduler.h"
 
-enum { SLOTS, WHOLE, CHOSEN, THREADS };
+enum { SLOTS, LINES, WHOLE, CHOSEN, THREADS };
 
 static size_t number_in(const char *variable)
 {
@@ -22,9 +23,9 @@ static size_t number_in(const char *variable)
 
 static const char *encode(struct holding holding)
 {
-    return format("%zu,%d,%d%s%s", MIN(holding.slots, MAX_THREADS), holding.whole,
-                  holding.threads_chosen, holding.threads.count ? "," : "",
-                  numbers_format(holding.threads));
+    return format("%zu,%zu,%d,%d%s%s", MIN(holding.slots, MAX_THREADS),
+                  MIN(holding.lines, MAX_THREADS), holding.whole, holding.threads_chosen,
+                  holding.threads.count ? "," : "", numbers_format(holding.threads));
 }
 
 static struct holding decode(const char *entry)
@@ -34,6 +35,7 @@ static struct holding decode(const char *entry)
     if (numbers.count < THREADS)
         return (struct holding){0};
     return (struct holding){numbers.at[SLOTS],
+                            numbers.at[LINES],
                             numbers.at[WHOLE],
                             {numbers.at + THREADS, numbers.count - THREADS},
                             numbers.at[CHOSEN]};
@@ -44,6 +46,7 @@ static void add_chunk(struct holding *holding, struct numbers *shares, struct ch
 {
     holding->threads_chosen = chunk.threads && (holding->threads_chosen || shares->count == 0);
     holding->slots += chunk.cpus;
+    holding->lines += chunk.ranks;
     holding->whole |= chunk.whole_host;
     for (size_t rank = 0; rank < chunk.ranks && shares->count < MAX_LOCAL_RANKS; rank++) {
         numbers_add(&holding->threads, chunk.threads ? chunk.threads : MAX(chunk.cpus, 1));
@@ -103,6 +106,7 @@ const char *holdings_find(const char *job, struct doubts doubts)
     bool all_whole = hosts.count > 0;
     for (size_t i = 0; i < hosts.count; i++) {
         holdings[i].slots = MAX(hosts.runs[i].slots, hosts.runs[i].here ? number_in("NCPUS") : 0);
+        holdings[i].lines = hosts.runs[i].slots;
         all_whole &= holdings[i].slots >= doubts.host_cpus;
     }
     const bool weigh_hosts = doubts.host_cpus && !all_whole;
@@ -118,7 +122,7 @@ struct holding holding_here(const char *holdings)
     if (!holdings && job_id()) {
         const size_t lines = job_hosts().slots_here;
         const size_t slots = lines ? lines : number_in("PBS_NUM_PPN");
-        return (struct holding){.slots = MAX(slots, number_in("NCPUS"))};
+        return (struct holding){.slots = MAX(slots, number_in("NCPUS")), .lines = lines};
     }
     const struct words entries = words_split(holdings, "/");
     const char *best = NULL;

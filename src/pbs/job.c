@@ -25,8 +25,8 @@ struct hosts job_hosts(void)
 
 bool job_task_slot(size_t *slot)
 {
-    /* The job's script is task 1. Torque numbers hosts in PBS_NODENUM, and PBS slots. */
+    /* The job's script is task "1". Torque numbers hosts in PBS_NODENUM, and PBS slots. */
     const char *task = getenv("PBS_TASKNUM");
     const char *number = getenv("PBS_VNODENUM") ? getenv("PBS_VNODENUM") : getenv("PBS_NODENUM");
-    return task && strtoul(task, NULL, 16) != 1 && parse_number(number, MAX_JOB_RANKS, slot);
+    return task && !equal(task, "1") && parse_number(number, MAX_JOB_RANKS, slot);
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "host/affinity.h"
 #include "host/cgroup.h"
+#include "host/record.h"
 
 static struct share share_of_cgroup(const char *path, const char *job)
 {
@@ -17,22 +18,43 @@ static struct share share_of_cgroup(const char *path, const char *job)
     };
 }
 
+static struct share read_own_cgroup(const char *path, const char *job)
+{
+    if (!job_cgroup_is_mounted()) {
+        /* A container may have no cgroup mounted, yet the kernel confines it all the same. */
+        const bool confined = job_cgroup_level(file_line("/proc/self/cpuset"), job) != NULL;
+        return (struct share){.held = confined ? affinity_reach() : NULL};
+    }
+    struct share share = share_of_cgroup(path, job);
+    hwloc_const_bitmap_t whole =
+        share.held && !equal(path, share.cgroup) ? job_cgroup_read(share.cgroup, job).cpus : NULL;
+    share.in_child = whole && !hwloc_bitmap_isequal(whole, share.held);
+    return share;
+}
+
+/* libcgroup takes half a millisecond to start, so its answer is kept while the kernel agrees. */
 static struct share share_of_own_cgroup(const char *job)
 {
+    enum { CPUS, MEMS, IN_CHILD, FIELDS };
     const char *path = job_cgroup_of_process(getpid());
-    if (!job_cgroup_level(path, job) || job_cgroup_is_mounted()) {
-        struct share share = share_of_cgroup(path, job);
-        hwloc_const_bitmap_t whole = share.held && !equal(path, share.cgroup)
-                                         ? job_cgroup_read(share.cgroup, job).cpus
-                                         : NULL;
-        share.in_child = whole && !hwloc_bitmap_isequal(whole, share.held);
-        return share;
+    if (!job_cgroup_level(path, job))
+        return (struct share){0};
+    const int fd = record_open("cpuset", path);
+    const struct words kept = words_split(record_read(fd), " ");
+    struct share share = {0};
+    if (kept.count == FIELDS && equal(kept.at[CPUS], set_format(affinity_reach()))) {
+        share.held = set_parse(kept.at[CPUS], NULL);
+        share.mems = set_parse(kept.at[MEMS], NULL);
+        share.in_child = equal(kept.at[IN_CHILD], "1");
+    } else if ((share = read_own_cgroup(path, job)).mems) {
+        record_write(
+            fd, format("%s %s %d", set_format(share.held), set_format(share.mems), share.in_child));
     }
-    /* A container may have no cgroup mounted, yet the kernel confines it all the same. */
-    const char *level = job_cgroup_level(file_line("/proc/self/cpuset"), job);
-    return (struct share){.held = level ? affinity_reach() : NULL,
-                          .source = format("the cpuset %s", path),
-                          .cgroup = level};
+    if (fd >= 0)
+        close(fd);
+    share.source = format("the cpuset %s", path);
+    share.cgroup = job_cgroup_level(path, job);
+    return share;
 }
 
 static struct share share_without_cpuset(void)

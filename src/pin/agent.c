@@ -8,6 +8,7 @@
 #include "host/record.h"
 #include "host/wrapper.h"
 #include "mpi/launcher.h"
+#include "pbs/holding.h"
 #include "pbs/job.h"
 #include "pin/hook_names.h"
 #include "pin/hooks.h"
@@ -178,9 +179,9 @@ static void leave_unpinned(struct agent *agent, bool as_bound)
 }
 
 /* A task of pbsdsh gets its slot's part of the chunk. */
-static void share_chunk(struct demand *demand)
+static void share_chunk(struct demand *demand, struct holding holding)
 {
-    const size_t each = demand->slots / MAX(job_hosts().slots_here, 1);
+    const size_t each = holding.lines ? holding.slots / holding.lines : 1;
     const size_t count = MAX(MIN(demand->threads.count, each), 1);
     demand->threads = threads_parse(format("%zu", count), NULL);
 }
@@ -211,7 +212,7 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
     agent.demand.spreading = handoff->launch.spreading;
     demand_add_holding(&agent.demand, handoff);
     if (agent.is_slot && agent.demand.threads.from_pbs)
-        share_chunk(&agent.demand);
+        share_chunk(&agent.demand, holding_here(handoff->job.holdings));
     agent.demand.threaded |= agent.demand.threads.from_pbs && command_uses_openmp(command, NULL);
 
     const bool pins = handoff->launch.stance == STANCE_PIN;

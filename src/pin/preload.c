@@ -27,16 +27,23 @@ enum { MAX_PATH = 4096 };
  * earlier still, while it relocates, so the mask is noted there.
  */
 static unsigned long first_mask[128];
+static long first_mask_bytes;
+
+/* Pointers in data are filled in by then, but on POWER the stubs for plain calls are not. */
+static long (*const volatile early_syscall)(long, ...) = syscall;
+static const char *(*const volatile early_version)(void) = gnu_get_libc_version;
 
 static void restore_first_mask(void)
 {
-    syscall(SYS_sched_setaffinity, 0, sizeof first_mask, first_mask);
+    if (first_mask_bytes > 0)
+        syscall(SYS_sched_setaffinity, 0, first_mask_bytes, first_mask);
 }
 
 __attribute__((used)) static void (*note_first_mask(void))(void)
 {
-    if (gnu_get_libc_version)
-        syscall(SYS_sched_getaffinity, 0, sizeof first_mask, first_mask);
+    const char *version = early_version ? early_version() : "";
+    if (version[0] == '2' && (version[2] - '0') * 10 + version[3] - '0' < 34)
+        first_mask_bytes = early_syscall(SYS_sched_getaffinity, 0, sizeof first_mask, first_mask);
     return restore_first_mask;
 }
 
