@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "host/cgroup.h"
 #include "host/wrapper.h"
+#include "mpi/hosts.h"
 #include "options.h"
 #include "pbs/holding.h"
 #include "pbs/scheduler.h"

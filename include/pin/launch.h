@@ -40,16 +40,28 @@ struct launch {
 /* Queues its messages. Only FOR_EXEC reserves cores. Wrong usage is fatal. */
 struct launch launch_prepare(struct order order, const struct handoff *handoff);
 
+/* Takes out whatever an earlier pbspin exported, but for the variable `kept`, which may be NULL. */
+void launch_undo(struct changes *changes, const char *kept);
+
+/* In launch_facts.c. The steps that fill in `host`, the hand-off's holdings, and all of `demand`.
+ */
+
+void launch_find_host(struct launch *launch);
+void launch_find_holdings(struct launch *launch);
+void launch_find_demand(struct launch *launch);
+
+/* In task.c. */
+
 /*
  * For --task: waits for cores, binds this process to them, and returns the program's changes. A
  * task that can never fit is fatal.
  */
 struct changes launch_task(struct order order, const struct handoff *handoff);
 
-/* Takes out whatever an earlier pbspin exported, but for the variable `kept`, which may be NULL. */
-void launch_undo(struct changes *changes, const char *kept);
+/* Keeps a command that is no launcher to the share, or if it is threaded to cores of its own. */
+void launch_place_program(struct launch *launch);
 
-/* The rest are in export.c. */
+/* In export.c. */
 
 /* Gives the MPI the plan as fixed CPU sets. Returns why that can't be done, or NULL. */
 const char *launch_export_plan(struct launch *launch);

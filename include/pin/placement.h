@@ -54,6 +54,9 @@ struct placement {
     bool apart;         /* it keeps off what is taken */
 };
 
+/* How many of `cpus` count for PBS's threads. A cpuset may hold siblings that weren't asked for. */
+size_t demand_cpus(const struct demand *demand, size_t cpus);
+
 /* Queues its messages. */
 struct placement placement_make(const struct host *host, const struct settings *settings,
                                 const struct demand *demand, struct reserved taken);

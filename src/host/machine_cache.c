@@ -122,8 +122,9 @@ static const char *stamp_of_host(const char *settings, bool with_devices)
     const char *online = file_line(format("%s/sys/devices/system/cpu/online", root));
     const char *boot = file_line("/proc/sys/kernel/random/boot_id");
     struct stat xml = {0};
-    if (*settings && getenv("HWLOC_XMLFILE"))
-        stat(getenv("HWLOC_XMLFILE"), &xml);
+    const char *xml_file = *settings ? getenv("HWLOC_XMLFILE") : NULL;
+    if (xml_file)
+        stat(xml_file, &xml);
     unsigned long mems[16] = {0};
     syscall(SYS_get_mempolicy, NULL, mems, sizeof mems * 8, NULL, MPOL_F_MEMS_ALLOWED);
     /* GPUs are partitioned between jobs. Outside a job, that may be at any time. */

@@ -62,7 +62,7 @@ const char *network_settings(struct devices nics, const struct numbers *chosen, 
     const char *list = words_join(ports, ",");
     if (nics.at->kind != NIC_SLINGSHOT)
         return format("UCX_NET_DEVICES=%s NCCL_IB_HCA==%s FI_VERBS_DEVICE_NAME=%s", list, list,
-                      names.at[0]);
+                      nics.at[chosen[rank].at[0]].name);
     /* Cray MPICH counts the adapters that libfabric shows it, so only one of the two can choose. */
     if (ranks > 0 && variable_among("CRAY_MPICH_* PALS_*"))
         return format("MPICH_OFI_NIC_POLICY=USER MPICH_OFI_NIC_MAPPING=%s",

@@ -30,8 +30,9 @@ const char *scheduler_command(const char *name)
 static int open_answer(const char *command, const char *job)
 {
     struct stat nodes = {0};
-    if (getenv("PBS_NODEFILE"))
-        stat(getenv("PBS_NODEFILE"), &nodes);
+    const char *path = getenv("PBS_NODEFILE");
+    if (path)
+        stat(path, &nodes);
     return nodes.st_ino ? record_open("cache-answer",
                                       format("%s %s %ju %jd", command, job, (uintmax_t)nodes.st_ino,
                                              (intmax_t)nodes.st_mtime))

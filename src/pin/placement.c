@@ -43,6 +43,11 @@ static size_t *equal_widths(size_t ranks, size_t width)
     return widths;
 }
 
+size_t demand_cpus(const struct demand *demand, size_t cpus)
+{
+    return demand->slots_exact ? MIN(cpus, demand->slots) : cpus;
+}
+
 /* PBS's thread count holds only if it leaves every thread one of the `cpus`. */
 static struct request request_for(const struct settings *settings, const struct demand *demand,
                                   size_t cores, size_t cpus)
@@ -50,9 +55,9 @@ static struct request request_for(const struct settings *settings, const struct 
     const struct threads threads = demand->threads;
     struct request request = {
         .ranks = demand->ranks, .threads = threads.count, .mapping = demand->mapping};
-    cpus = demand->slots_exact ? MIN(cpus, demand->slots) : cpus;
     if (demand->rank_threads.count ||
-        (threads.from_pbs && (demand->alone || demand->ranks * threads.count > cpus)))
+        (threads.from_pbs &&
+         (demand->alone || demand->ranks * threads.count > demand_cpus(demand, cpus))))
         request.threads = 0;
 
     size_t width = settings->widths.count == 1 ? settings->widths.at[0] : 0;

@@ -6,10 +6,8 @@
  */
 #include <elf.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stddef.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "mpi/rank_variables.h"
 #include "pin/hook_names.h"
@@ -19,7 +17,7 @@ __attribute__((weak)) long syscall(long number, ...);
 __attribute__((weak)) unsigned long getauxval(unsigned long type);
 __attribute__((weak)) const char *gnu_get_libc_version(void);
 
-enum { MAX_PATH = 4096 };
+enum { MAX_PATH = 4096, SIGCHLD = 17 };
 
 /*
  * Before glibc 2.34, libpthread takes the first turn from this library, and an OpenMP runtime may
@@ -199,8 +197,8 @@ static bool is_alive(const char *program, char **environment)
         syscall(SYS_exit_group, 1);
     }
     int status = 0;
-    return child > 0 && syscall(SYS_wait4, child, &status, 0, NULL) == child && WIFEXITED(status) &&
-           WEXITSTATUS(status) == ALIVE_STATUS;
+    return child > 0 && syscall(SYS_wait4, child, &status, 0, NULL) == child &&
+           status == ALIVE_STATUS << 8;
 }
 
 /* Execs `hook` with this process's command behind it. Returns false if this already is the hook. */
@@ -219,6 +217,8 @@ static bool restart(const char *hook, int argc, char **argv, char **environment)
         most += bytes[i] == ' ' || !bytes[i];
     char *words[most];
     char **end = add_words(words, bytes, hook_size, ' ');
+    if (end - words < 3)
+        return true;
     char *const dashes = *--end;
     const char *rest = after(argv[0], words[0]);
     if (rest && !*rest && argc > 1 && (after(argv[1], words[1]) || after(argv[1], ALIVE_OPTION)))

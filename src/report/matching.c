@@ -37,7 +37,7 @@ struct shortage find_shortage(const struct group *groups, size_t count)
     struct matching matching = {.groups = groups, .free = set_new(), .scratch = set_new()};
     for (size_t i = 0; i < count; i++)
         hwloc_bitmap_or(matching.free, matching.free, groups[i].set);
-    matching.holders = arena_alloc((size_t)(hwloc_bitmap_last(matching.free) + 1), sizeof(size_t));
+    matching.holders = arena_alloc((size_t)hwloc_bitmap_last(matching.free) + 1, sizeof(size_t));
     matching.visits = arena_alloc(count, sizeof(size_t));
     matching.stuck = arena_alloc(count, sizeof(bool));
 

@@ -211,12 +211,12 @@ struct observed_hosts observed_read(struct text output, struct words *chatter)
     struct cached_mask cache[CACHED_MASKS] = {0};
     struct observed_hosts hosts = {0};
     for (size_t i = 0; i < records.count; i++) {
-        char *field[MOST_FIELDS];
+        char *field[MOST_FIELDS] = {0};
         size_t count = 0;
         for (char *rest = (char *)records.at[i]; rest && count < MOST_FIELDS;)
             field[count++] = strsep(&rest, " ");
-        const char *name = text_in(field[HOST]);
-        if (count < FIRST || !name)
+        const char *name = count >= FIRST ? text_in(field[HOST]) : NULL;
+        if (!name)
             continue;
         if (hosts.count == 0 || !equal(hosts.at[hosts.count - 1].name, name)) {
             hosts.at = arena_grow(hosts.at, hosts.count, sizeof *hosts.at);

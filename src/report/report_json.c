@@ -43,8 +43,8 @@ static void add_host(struct text *json, const struct report *report,
     json_string(json, "name", host->name);
     json_string(json, "cpus", host->held ? host->held->list : NULL);
     json_string(json, "source", host->source);
-    if (report->kind == REPORT_DRY_RUN) {
-        const struct launch *launch = report->launch;
+    const struct launch *launch = report->launch;
+    if (launch && report->kind == REPORT_DRY_RUN) {
         hwloc_const_bitmap_t taken = launch->placement.taken.cpus;
         json_string(json, "taken", taken ? set_format(set_common(taken, launch->host.cpus)) : "");
         json_bool(json, "ranks_guessed", launch->guessed);
