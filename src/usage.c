@@ -49,6 +49,7 @@ static const char usage[] =
     "  pbspin mpirun -n 8 ./app\n"
     "  pbspin -t 4 mpirun -n 2 ./hybrid-app\n"
     "  eval \"$(pbspin --env)\"; ./vendor-script\n"
+    "  for input in *.dat; do pbspin --task -t 4 ./solve $input & done; wait\n"
     "  pbspin --check mpirun -n 64 ./app\n"
     "  pbspin --dry-run --topology 'pack:2 numa:1 core:8 pu:2' --cpus 4-19 -n 4\n"
     "\n"

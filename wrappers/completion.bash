@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 _pbspin() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} index choices
-    local valued='^(-[ntc]|=|--(ranks|threads|cores-per-rank|cpus|exclude|topology|mpi|mem))$'
+    local valued='^(-[ntc]|=|--(ranks|threads|cores-per-rank|cpus|exclude|topology|mpi|mem|timeout))$'
 
     # From the launcher on, the line is the launcher's to complete.
     for ((index = 1; index <= COMP_CWORD; index++)); do
@@ -17,6 +17,7 @@ _pbspin() {
     --mpi) choices='intel intel4 openmpi mpich mvapich pals mpt' ;;
     --mem) choices='bind interleave' ;;
     --cpus) choices=all ;;
+    -t | --threads) choices=auto ;;
     *)
         if [[ $previous == --env && $current != -* ]]; then
             choices='sh csh'

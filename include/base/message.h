@@ -69,9 +69,6 @@ void messages_flush(enum voice voice, bool strict);
 
 const char *message_kind_name(enum message_kind kind);
 
-/* The text, behind the host if it has one. */
-const char *message_line(struct message message);
-
 const char *host_name(void);
 
 /* Prints one line now. */

@@ -1,4 +1,5 @@
-/* A host's GPUs and network adapters, as programs see them: a tile or a partition counts as a GPU.
+/*
+ * A host's GPUs and network adapters, as programs see them: a tile or a partition counts as a GPU.
  */
 #pragma once
 
@@ -41,7 +42,8 @@ void devices_add(struct devices *devices, struct device device);
 /* By kind, and GPUs then in their runtime's order. `live` also asks the drivers. */
 struct devices devices_find(hwloc_topology_t topology, bool live);
 
-/* Whether the devices cgroup or file modes keep this process from a GPU. Runtimes don't count it.
+/*
+ * Whether the devices cgroup or file modes keep this process from a GPU. Runtimes don't count it.
  */
 bool gpu_is_denied(const struct device *gpu);
 

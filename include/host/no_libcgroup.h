@@ -1,5 +1,7 @@
-/* The few calls of libcgroup that pbspin makes, for systems that don't ship it. Each returns 0 on
- * success. */
+/*
+ * The few calls of libcgroup that pbspin makes, for systems that don't ship it. Each returns 0 on
+ * success.
+ */
 #pragma once
 
 int cgroup_init(void);

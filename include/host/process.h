@@ -15,8 +15,6 @@ struct process {
 /* Takes a thread's number too. */
 struct process process_read(pid_t pid);
 
-bool process_same(struct process a, struct process b);
-
 /* The name that ps(1) shows, or "" if it is gone. */
 const char *process_name(pid_t pid);
 

@@ -29,7 +29,8 @@ bool host_load(struct host *host, const struct settings *settings);
 /* Whether this host's CPUs are the job's to pin on. Queues a warning if not. */
 bool host_may_be_pinned(struct host *host, const struct handoff *handoff);
 
-/* Adds what the scheduler has set for this host: its slots and its chunks' threads. Then -t auto.
+/*
+ * Adds what the scheduler has set for this host: its slots and its chunks' threads. Then -t auto.
  */
 void demand_add_holding(struct demand *demand, const struct handoff *handoff);
 

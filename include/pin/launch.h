@@ -43,8 +43,7 @@ struct launch launch_prepare(struct order order, const struct handoff *handoff);
 /* Takes out whatever an earlier pbspin exported, but for the variable `kept`, which may be NULL. */
 void launch_undo(struct changes *changes, const char *kept);
 
-/* In launch_facts.c. The steps that fill in `host`, the hand-off's holdings, and all of `demand`.
- */
+/* In launch_facts.c. These fill in `host`, the hand-off's holdings, and all of `demand`. */
 
 void launch_find_host(struct launch *launch);
 void launch_find_holdings(struct launch *launch);

@@ -38,7 +38,8 @@ int reservations_queue(const struct reservations *reservations, hwloc_const_bitm
 /* Sleeps until some of `taken` may have come free. */
 void reservations_await(const struct reservations *reservations, struct reserved taken);
 
-/* A GPU can be reserved many times over. These count its holders, and give the next one's member.
+/*
+ * A GPU can be reserved many times over. These count its holders, and give the next one's member.
  */
 size_t reserved_gpu_load(struct reserved taken, unsigned gpu);
 unsigned reserved_gpu_member(struct reserved taken, unsigned gpu);

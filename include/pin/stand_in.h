@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
-/* If command[0] is the stand-in, replaces it with the real launcher, or exits with 127.
- * Returns whether it was. */
+/*
+ * If command[0] is the stand-in, replaces it with the real launcher, or exits with 127.
+ * Returns whether it was.
+ */
 bool stand_in_resolve(char **command);

@@ -1,5 +1,7 @@
-/* GPUs draw ranks to their NUMA nodes before the plan is made. Devices go to the nearest ranks
- * after. */
+/*
+ * GPUs draw ranks to their NUMA nodes before the plan is made. Devices go to the nearest ranks
+ * after.
+ */
 #pragma once
 
 #include "base/text.h"

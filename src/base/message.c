@@ -102,7 +102,7 @@ const char *message_kind_name(enum message_kind kind)
     return names[kind];
 }
 
-const char *message_line(struct message message)
+static const char *message_line(struct message message)
 {
     return message.host ? format("%s: %s", message.host, message.text) : message.text;
 }

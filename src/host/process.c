@@ -24,11 +24,6 @@ struct process process_read(pid_t pid)
     return process;
 }
 
-bool process_same(struct process a, struct process b)
-{
-    return a.pid == b.pid && a.start == b.start;
-}
-
 const char *process_name(pid_t pid)
 {
     const char *name = file_line(format("/proc/%d/comm", pid));

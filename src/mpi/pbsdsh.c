@@ -1,5 +1,4 @@
-/* pbsdsh, Torque's and PBS's. Its tasks get none of the caller's variables, so no hook reaches
- * them. */
+/* Torque's and PBS's pbsdsh. No hook reaches its tasks, as it passes on no variables. */
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {

@@ -1,5 +1,7 @@
-/* The text is HOST,SLOTS,LINES,WHOLE,CHOSEN[,THREADS...] for each host, with "/" between. "-" is
- * any. */
+/*
+ * The text has HOST,SLOTS,LINES,WHOLE,CHOSEN[,THREADS...] for each host, with "/" between them. The
+ * host "-" stands for all.
+ */
 #include "pbs/holding.h"
 
 #include <stdlib.h>

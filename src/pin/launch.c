@@ -131,57 +131,80 @@ static enum route choose_route(struct launch *launch)
     return obstacle ? ROUTE_AGENT : ROUTE_VARIABLES;
 }
 
+/* A container sees none of pbspin's files, so it starts without the hooks. */
+static bool is_caught_container(const struct order *order, bool site)
+{
+    if (!order->file || !is_among(base_name(order->file), CONTAINER_NAMES))
+        return false;
+    for (char **word = order->command; *word && !site; word++) {
+        if (is_among(base_name(*word), LAUNCHER_NAMES)) {
+            tell(MESSAGE_UNPINNED,
+                 "not pinning: %s runs inside a container, where no hook reaches; run the launcher "
+                 "outside, and the container as its program",
+                 base_name(*word));
+            break;
+        }
+    }
+    return true;
+}
+
+static void pin_or_stand_aside(struct launch *launch)
+{
+    const struct order *order = &launch->order;
+    const enum stance stance = choose_stance(launch);
+    if (stance == STANCE_PIN && launch_awaits_launcher(launch) && order->purpose != FOR_SHELL)
+        launch_place_program(launch);
+    if (stance == STANCE_PIN)
+        launch->route = launch->is_program ? ROUTE_AGENT : choose_route(launch);
+    launch->handoff.launch.stance =
+        stance == STANCE_PIN && launch->route == ROUTE_NONE ? STANCE_RELEASE : stance;
+
+    if (order->threads)
+        changes_set(&launch->changes, THREADS_VARIABLE, format("%zu", order->threads));
+    if (launch->route != ROUTE_NONE)
+        threads_set_binding(&launch->changes, launch->handoff.settings.bind_threads);
+    /* Intel MPI won't bind a rank outside the launcher's own mask. */
+    if (launch->route == ROUTE_VARIABLES && order->purpose == FOR_EXEC &&
+        !hwloc_bitmap_isincluded(launch->placement.reserved.cpus, affinity_of(0)))
+        affinity_bind(launch->host.share.held);
+    launch_export_hooks(launch);
+}
+
 struct launch launch_prepare(struct order order, const struct handoff *handoff)
 {
     struct launch launch = {.order = order, .handoff = *handoff};
-    const bool prepared = getenv(AGENT_VARIABLE) && !getenv(PREFIX_VARIABLE);
+    const bool site = handoff->settings.site;
+    const bool runs = order.purpose == FOR_EXEC;
+
     /* One launcher may run another, and so reach a stand-in after pbspin has done its work. */
-    if (!order.file && stand_in_resolve(order.command) && prepared && order.purpose == FOR_EXEC)
+    const bool prepared = getenv(AGENT_VARIABLE) && !getenv(PREFIX_VARIABLE);
+    if (!order.file && stand_in_resolve(order.command) && prepared && runs)
         return launch;
 
-    /* Running twice is like running once. The -t of hooks in force holds, like their other options.
-     */
+    /* Running twice is like running once. An earlier -t holds, as the other options do. */
     const bool keeps_threads = order.purpose != FOR_SHELL && getenv(AGENT_VARIABLE);
     launch_undo(&launch.changes, keeps_threads ? THREADS_VARIABLE : NULL);
-    if (order.off && (order.purpose == FOR_EXEC || order.purpose == FOR_SHELL))
+    if (order.off && (runs || order.purpose == FOR_SHELL))
         return launch;
 
     launch.launcher = launcher_identify(order.command, order.file, order.mpi);
-    const bool is_container =
-        order.command[0] && order.purpose == FOR_EXEC &&
-        is_among(base_name(order.file ? order.file : order.command[0]), CONTAINER_NAMES);
-    if ((launch.launcher.line.asks && order.purpose == FOR_EXEC) || (is_container && order.file))
+    if (runs && (launch.launcher.line.asks || is_caught_container(&order, site)))
         return launch;
-    const bool only_watches =
-        handoff->settings.site && (!launch.launcher.file || order.purpose == FOR_SHELL);
+
+    /* A site's default only watches for a launcher, until it has caught one. */
+    const bool only_watches = site && (!launch.launcher.file || order.purpose == FOR_SHELL);
     if (only_watches && !order.file && !order.off)
         launch_export_site_hooks(&launch);
     if (only_watches && order.purpose != FOR_DRY_RUN)
         return launch;
+
     launch_find_host(&launch);
     if (order.off || only_watches)
         return launch;
     launch_find_demand(&launch);
-    if (handoff->settings.site && site_yields(&launch)) {
+    if (site && site_yields(&launch))
         messages_keep(0);
-        return launch;
-    }
-    const enum stance stance = choose_stance(&launch);
-    if (stance == STANCE_PIN && launch_awaits_launcher(&launch) && order.purpose != FOR_SHELL)
-        launch_place_program(&launch);
-    if (stance == STANCE_PIN)
-        launch.route = launch.is_program ? ROUTE_AGENT : choose_route(&launch);
-    launch.handoff.launch.stance =
-        stance == STANCE_PIN && launch.route == ROUTE_NONE ? STANCE_RELEASE : stance;
-
-    if (order.threads)
-        changes_set(&launch.changes, THREADS_VARIABLE, format("%zu", order.threads));
-    if (launch.route != ROUTE_NONE)
-        threads_set_binding(&launch.changes, handoff->settings.bind_threads);
-    /* Intel MPI won't bind a rank outside the launcher's own mask. */
-    if (launch.route == ROUTE_VARIABLES && order.purpose == FOR_EXEC &&
-        !hwloc_bitmap_isincluded(launch.placement.reserved.cpus, affinity_of(0)))
-        affinity_bind(launch.host.share.held);
-    launch_export_hooks(&launch);
+    else
+        pin_or_stand_aside(&launch);
     return launch;
 }

@@ -1,5 +1,4 @@
-/* What the first host finds out for a launch: the job, its share, and the ranks and threads to
- * come. */
+/* What the first host finds out for a launch: the job, its share, and the ranks and threads. */
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -94,8 +93,7 @@ void launch_find_demand(struct launch *launch)
     *layout =
         layout_of(&launch->launcher, threads.from_pbs ? 0 : threads.count, mapped_units(launch));
 
-    /* A count on the launcher's line is the last word, and the user's own even if it equals NCPUS.
-     */
+    /* A count on the launcher's line wins, and is the user's own even if it equals NCPUS. */
     if (layout->threads) {
         handoff->job.threads = threads_parse(layout->threads, NULL);
         handoff->settings.auto_threads = false;

@@ -1,7 +1,8 @@
 #include "pin/occupy.h"
-#include "host/wrapper.h"
 
 #include <errno.h>
+
+#include "host/wrapper.h"
 
 bool occupy(const struct assignment *own, const struct handoff *handoff, struct threads threads,
             struct place place, struct changes *changes)

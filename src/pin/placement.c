@@ -73,8 +73,7 @@ static struct request request_for(const struct settings *settings, const struct 
     return request;
 }
 
-/* Going by their numbers keeps ranks apart and in order, however they race, and without a record.
- */
+/* A rank's number picks its cores, so racing ranks stay apart and in order without a record. */
 static hwloc_const_bitmap_t preferred_cpus(const struct machine *machine,
                                            hwloc_const_bitmap_t share, const struct demand *demand,
                                            size_t width)

@@ -19,8 +19,7 @@ struct devices placement_gpus(const struct host *host, struct reserved taken, si
     return chosen;
 }
 
-/* A rank with several GPUs reserves only its first, as it reserves only one core of a wide domain.
- */
+/* A rank with several GPUs reserves only its first, as with the cores of a wide domain. */
 static void assign_gpus(struct placement *placement, struct assignment *own,
                         const struct grant *grant, struct devices gpus, struct numbers chosen)
 {

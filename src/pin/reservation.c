@@ -131,7 +131,8 @@ void reservations_release(const struct reservations *reservations, struct reserv
     lock_each(reservations->fd, F_UNLCK, spans_of(reservations, held));
 }
 
-/* Each waiter locks the byte of the microsecond when it came, and sleeps on one just before that.
+/*
+ * Each waiter locks the byte of the microsecond when it came, and sleeps on one just before that.
  */
 int reservations_queue(const struct reservations *reservations, hwloc_const_bitmap_t cpus)
 {

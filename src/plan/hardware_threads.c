@@ -90,7 +90,8 @@ static void split_run(const struct line *line, size_t start, size_t limit, const
     }
 }
 
-/* For equal ranks: how many go on each NUMA node, or NULL if one would be idle or a rank starved.
+/*
+ * For equal ranks: how many go on each NUMA node, or NULL if one would be idle or a rank starved.
  */
 static size_t *ranks_by_numa(const struct line *line, size_t ranks, size_t need)
 {

@@ -56,8 +56,7 @@ static struct words command_for(const struct survey *survey, size_t host, enum w
         return command;
     }
     words_add(&command, scheduler_command("pbsdsh"));
-    /* PBS sends a task's output to the job's file, so the answer goes through the home directory.
-     */
+    /* PBS sends a task's output to the job's file, so the answer goes through a file instead. */
     if (way == BY_TORQUE)
         WORDS_ADD(&command, "-o", "-h", name, "--");
     else

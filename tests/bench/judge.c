@@ -1,4 +1,5 @@
-/* Judges what 1,000 hosts with 256 unbound, busy ranks each would answer to --verify --all-hosts.
+/*
+ * Judges what 1,000 hosts with 256 unbound, busy ranks each would answer to --verify --all-hosts.
  */
 #include "base/arena.h"
 #include "report/report.h"

@@ -1,4 +1,5 @@
-/* Prints the planner's worst time over many requests, on each synthetic machine that it is given.
+/*
+ * Prints the planner's worst time over many requests, on each synthetic machine that it is given.
  */
 #include <stdio.h>
 

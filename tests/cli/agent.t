@@ -168,3 +168,6 @@ $ pbspin -t 2 ./apptainer exec --cleanenv image app
 [2] []
 $ eval "$(pbspin --env)"; ./apptainer exec image app
 [] []
+$ ./apptainer exec image mpirun -n 2 app
+pbspin: not pinning: mpirun runs inside a container, where no hook reaches; run the launcher outside, and the container as its program
+[] []
