@@ -206,5 +206,9 @@ struct launch launch_prepare(struct order order, const struct handoff *handoff)
         messages_keep(0);
     else
         pin_or_stand_aside(&launch);
+    /* The pbspin in front of the script has already said why it can't pin. */
+    if (order.file && handoff->launch.stance == STANCE_RELEASE &&
+        launch.handoff.launch.stance == STANCE_RELEASE)
+        messages_keep(0);
     return launch;
 }

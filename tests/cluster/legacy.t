@@ -4,7 +4,6 @@ $ each_mpi 8-11:4 'pbspin $RUN -n 4 $PROBE 2>&1 | sed "s/,.*//"'
 1 node1 9
 2 node1 10
 3 node1 11
-pbspin: node1: cores are shared
 
 # A vendor's script over hosts with different cpusets, started by ssh (field case 1)
 $ REMOTE_SHELL=ssh each_mpi '8-11:2 0-7:2' 'eval "$(pbspin --env)"; sh -c "$RUN -n 4 $PROBE"'
@@ -35,18 +34,21 @@ $ each_mpi 8-15:4 'eval "$(pbspin --env)"; $RUN --map-by slot:PE=2 -n 1 $WHERE; 
 0 node1 8-11
 0 node1 8-15
 1 node1 12-15
+pbspin: overriding '--map-by hwthread' on the launcher's line; PBSPIN=off keeps it
+pbspin: overriding '--map-by slot:PE=2' on the launcher's line; PBSPIN=off keeps it
 
 # Intel MPI with a user's tool, a hidden binding, and no environment forwarded
 $ only impi
 $ each_mpi 8-11:2 'I_MPI_GTOOL="nice:all" pbspin sh -c "$RUN -n 2 sh -c \"nice; $WHERE\""'
-$ each_mpi 8-11:2 'pbspin -t 1 sh -c "$RUN -genvnone -genv I_MPI_PIN_DOMAIN node -n 2 $WHERE"'
-$ each_mpi 8-11:2 'pbspin sh -c "I_MPI_PIN=on I_MPI_PIN_DOMAIN=node $RUN -n 2 $PROBE"'
 0 node1 8-9
 1 node1 10-11
 10
 10
+$ each_mpi 8-11:2 'pbspin -t 1 sh -c "$RUN -genvnone -genv I_MPI_PIN_DOMAIN node -n 2 $WHERE"'
 0 node1 8-9 threads=1
 1 node1 10-11 threads=1
+pbspin: overriding '-genv I_MPI_PIN_DOMAIN node' on the launcher's line; PBSPIN=off keeps it
+$ each_mpi 8-11:2 'pbspin sh -c "I_MPI_PIN=on I_MPI_PIN_DOMAIN=node $RUN -n 2 $PROBE"'
 0 node1 8-9
 1 node1 10-11
 

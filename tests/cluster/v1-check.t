@@ -8,17 +8,17 @@ $ each_mpi '0-3:1 8-11:1' 'on node2 "mount -t tmpfs tmpfs $PWD/local"; PATH=$PWD
 status 1
 unreachable on node2: pbspin cannot be run there
 
-# The launcher's own binding leaves the cpuset
+# The launcher's own binding would leave the cpuset, so a host's ranks end up unpinned
 $ only ompi4
 $ REMOTE_SHELL=ssh each_mpi '0-3:1 8-11:1' 'faults $RUN --bind-to core -n 2 true'
-outside on node2: ranks run on CPUs outside the job's cpuset
 status 1
+unpinned on node2: no rank is pinned
 
 # A low locked-memory limit: the soft one is raised, the hard one reported (field case 17)
 $ MPIS=mpich4; healthy='ulimit -l unlimited 2>/dev/null; rdma node1 "4: ACTIVE"; rdma node2 "4: ACTIVE"'
 $ each_mpi '0-3:1 8-11:1' "$healthy"'; echo "ulimit -S -l 64" >>${PBS_NODEFILE%/*}/job.env; faults $RUN -n 2 true'
-$ each_mpi '0-3:1 8-11:1' "$healthy"'; echo "ulimit -l 64" >>${PBS_NODEFILE%/*}/job.env; faults $RUN -n 2 true; grep -o pbs_mom report'
 status 0
+$ each_mpi '0-3:1 8-11:1' "$healthy"'; echo "ulimit -l 64" >>${PBS_NODEFILE%/*}/job.env; faults $RUN -n 2 true; grep -o pbs_mom report'
 memlock on node2: the locked-memory limit is 64 KiB, too low for RDMA
 pbs_mom
 status 1
@@ -65,7 +65,7 @@ $ for pin in '' pbspin; do
 $ only ompi4
 $ for pin in '' pbspin; do
 >     REMOTE_SHELL=ssh each_mpi '0-3:1 8-11:1' 'rm -f done ranks; '$pin' $RUN -n 2 $WHERE --stay >ranks & await 2 ranks
->         pbsdsh -h node2 $BUILD/pbspin --verify --json | jq -c "[.hosts[0] | .cpus, .ranks[].cpus] + [.faults[].kind]"
+>         pbsdsh -o -h node2 $BUILD/pbspin --verify --json | jq -c "[.hosts[0] | .cpus, .ranks[].cpus] + [.faults[].kind]"
 >         ssh node2 $BUILD/pbspin --verify ${PBS_JOBID%.*} | tail -n 1; touch done; wait'
 > done
 1 rank: 1 fault

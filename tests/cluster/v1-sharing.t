@@ -19,8 +19,8 @@ $ job 4-7:2 'mkdir -p full; mount -t tmpfs -o size=4k tmpfs full; head -c 4096 /
 pbspin: node1: launches side by side may collide, as the record's file system is full
 
 # A record that another user planted
-$ job 4-7:2 'install -m 600 -o nobody /dev/null /dev/shm/pbspin-0
->     pbspin launch hydra 2 where 2>&1 | sed "s/;.*//" | sort; wc -c </dev/shm/pbspin-0'
+$ job 4-7:2 'mount -t tmpfs tmpfs /dev/shm; install -d -m 700 -o nobody /dev/shm/pbspin2-0
+>     pbspin launch hydra 2 where 2>&1 | sed "s/;.*//" | sort; ls -A /dev/shm/pbspin2-0 | wc -l'
 0 node1 4-5
 1 node1 6-7
 pbspin: node1: launches side by side may collide, as /dev/shm/pbspin-0 is not this user's private file

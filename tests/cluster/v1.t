@@ -60,11 +60,11 @@ pbspin: node2: --cpus leaves none of the CPUs 8-11, so all of them are used
 # Hybrid cgroups, a child group, and no cgroup mounted
 $ source='pbspin --dry-run --json -n 1 | jq -r ".hosts[0] | .cpus + \" from \" + .source"'
 $ job 4-7:2 "mkdir /sys/fs/cgroup/unified; mount -t cgroup2 none /sys/fs/cgroup/unified; $source"
+4-7 from the cpuset /torque/JOB
 $ job 4-7:2 'mount -o remount,bind,rw /sys/fs/cgroup/cpuset; cd /sys/fs/cgroup/cpuset/torque/$PBS_JOBID
 >     mkdir R0.t0; cd R0.t0; echo 6-7 >cpuset.cpus; echo 0 >cpuset.mems; echo $$ >tasks; '"$source"
-$ job 4-7:1 "umount /sys/fs/cgroup/cpuset; $source; pbspin launch hydra 2 where | sort"
-4-7 from the cpuset /torque/JOB
 6-7 from the cpuset /torque/JOB/R0.t0
+$ job 4-7:1 "umount /sys/fs/cgroup/cpuset; $source; pbspin launch hydra 2 where | sort"
 4-7 from the cpuset /torque/JOB
 0 node1 4-5
 1 node1 6-7
@@ -73,12 +73,13 @@ $ job 4-7:1 "umount /sys/fs/cgroup/cpuset; $source; pbspin launch hydra 2 where 
 $ each_mpi 0-15:4 'PBS_JOBID=99999.node1 pbspin sh -c "$RUN -n 2 $WHERE" 2>&1 | sed "s/, so.*//"'
 0 node1 0-15
 1 node1 0-15
-pbspin: not pinning: the job has no cpuset and holds 4 of node1's 8 cores
+pbspin: node1: not pinning: the job has no cpuset and holds 4 of the host's 16 CPUs
 
 # A cpuset that shrinks during start-up
 $ job 0-7:4 'rank() { MPI_LOCALRANKID=$1 MPI_LOCALNRANKS=4 PMI_RANK=$1 where; }; eval "$(pbspin --env)"
->     rank 0; mount -o remount,bind,rw /sys/fs/cgroup/cpuset; echo 0-3 >/sys/fs/cgroup/cpuset/torque/$PBS_JOBID/cpuset.cpus
->     rank 1; rank 2; rank 3'
+>     MPI_LOCALRANKID=0 MPI_LOCALNRANKS=4 PMI_RANK=0 where --stay >first & await 1 first; cat first
+>     mount -o remount,bind,rw /sys/fs/cgroup/cpuset; echo 0-3 >/sys/fs/cgroup/cpuset/torque/$PBS_JOBID/cpuset.cpus
+>     rank 1; rank 2; rank 3; touch done; wait'
 0 node1 0-1
 1 node1 2-3
 pbspin: node1: cannot bind to the CPUs 4-5: Invalid argument; has the job's cpuset changed?
