@@ -16,22 +16,22 @@ $ job 4-7:2 'mkdir -p full; mount -t tmpfs -o size=4k tmpfs full; head -c 4096 /
 >     PBSPIN_RECORD_DIR=$PWD/full pbspin launch hydra 2 where 2>&1 | sed "s/;.*//" | sort'
 0 node1 4-5
 1 node1 6-7
-pbspin: node1: launches side by side may collide, as the record's file system is full
+pbspin: node1: launches side by side may collide, as the record can't be written
 
 # A record that another user planted
 $ job 4-7:2 'mount -t tmpfs tmpfs /dev/shm; install -d -m 700 -o nobody /dev/shm/pbspin2-0
 >     pbspin launch hydra 2 where 2>&1 | sed "s/;.*//" | sort; ls -A /dev/shm/pbspin2-0 | wc -l'
 0 node1 4-5
 1 node1 6-7
-pbspin: node1: launches side by side may collide, as /dev/shm/pbspin-0 is not this user's private file
+pbspin: node1: launches side by side may collide, as /dev/shm/pbspin2-0 is not this user's private directory
 0
 
 # Unequal ranks, by colon segment and by -c
 $ each_mpi 0-7:2 '[[ $RUN == *--hostfile* ]] && set="-x" || set="-env"
 >     pbspin $RUN -n 1 $set OMP_NUM_THREADS=3 $PROBE : -n 1 $set OMP_NUM_THREADS=1 $PROBE'
-$ only mpich4; each_mpi '0-7:2 8-15:2' 'pbspin -c 1,3 $RUN -n 4 $WHERE'
 0 node1 0-5 threads=3
 1 node1 6-7 threads=1
+$ only mpich4; each_mpi '0-7:2 8-15:2' 'pbspin -c 1,3 $RUN -n 4 $WHERE'
 0 node1 0-1
 1 node1 2-7
 2 node2 8-9
@@ -40,12 +40,12 @@ $ only mpich4; each_mpi '0-7:2 8-15:2' 'pbspin -c 1,3 $RUN -n 4 $WHERE'
 # Memory policy, read back from the ranks, stays inside cpuset.mems (field case 12)
 $ echo 'echo $($WHERE) $(cut -d" " -f2 /proc/self/numa_maps | sort -u)' | sed "s|\$WHERE|$WHERE|" >policy
 $ each_mpi '4-11:2 0-3:1' 'pbspin --mem bind $RUN -n 3 sh policy'
-$ job 0-3:1:1 'pbspin --mem bind launch hydra 1 sh policy'
-$ job 4-11:1 'pbspin --mem interleave launch hydra 1 sh policy; pbspin launch hydra 1 sh policy'
 0 node1 4-7 bind:0
 1 node1 8-11 bind:1
 2 node2 0-3 bind:0
+$ job 0-3:1:1 'pbspin --mem bind launch hydra 1 sh policy'
 0 node1 0-3 bind:1
+$ job 4-11:1 'pbspin --mem interleave launch hydra 1 sh policy; pbspin launch hydra 1 sh policy'
 0 node1 4-11 interleave:0-1
 0 node1 4-11 default
 
@@ -55,20 +55,20 @@ $ mv box.xml /run/box.xml; export HWLOC_THISSYSTEM=1 HWLOC_XMLFILE=/run/box.xml
 $ echo "echo \$($WHERE) GPU \$CUDA_VISIBLE_DEVICES" >gpu; printf 'node1-gpu2\nnode2-gpu0\nnode2-gpu3\n' >granted
 $ MPIS=mpich4
 $ each_mpi '4-11:1 4-11:2' 'PBS_GPUFILE=$PWD/granted CUDA_VISIBLE_DEVICES=2 pbspin -c 1 --gpus $RUN -genv PBS_GPUFILE none -n 3 sh gpu'
-$ each_mpi '4-11:1 4-11:1' 'echo "export CUDA_VISIBLE_DEVICES=3" >>${PBS_NODEFILE%/*}/job.env
->     CUDA_VISIBLE_DEVICES=0 pbspin -c 1 --gpus $RUN -n 2 sh gpu'
-$ each_mpi '4-11:1 4-11:1' 'CUDA_VISIBLE_DEVICES=2 pbspin -c 1 --gpus $RUN -n 2 $WHERE 2>&1 | sed "s/;.*//"'
-$ job 0-15:2 'pbspin -c 1 --gpus launch hydra 1 sh -c "sh gpu; where --stay >/dev/null" >first & await 1 first
->     pbspin -c 1 --gpus launch hydra 3 sh gpu | sort | cat first -; touch done; wait'
 0 node1 8-9 GPU 2
 1 node2 4-5 GPU 0
 2 node2 8-9 GPU 3
+$ each_mpi '4-11:1 4-11:1' 'echo "export CUDA_VISIBLE_DEVICES=3" >>${PBS_NODEFILE%/*}/job.env
+>     CUDA_VISIBLE_DEVICES=0 pbspin -c 1 --gpus $RUN -n 2 sh gpu'
 0 node1 4-5 GPU 0
 1 node2 8-9 GPU 3
+$ each_mpi '4-11:1 4-11:1' 'CUDA_VISIBLE_DEVICES=2 pbspin -c 1 --gpus $RUN -n 2 $WHERE 2>&1 | sed "s/;.*//"'
 0 node1 8-9
 1 node2 4-5
 pbspin: node2: --gpus finds no GPU that the job holds here
-0 node1 0-1 GPU 0
+$ job 0-15:2 'pbspin -c 1 --gpus launch hydra 1 sh -c "sh gpu; where --stay >/dev/null" >first & await 1 first
+>     pbspin -c 1 --gpus launch hydra 3 sh gpu | sort | cat first -; touch done; wait'
+0 node1 0-1 GPU 0,1,2,3
 0 node1 2-3 GPU 1
 1 node1 8-9 GPU 2
 2 node1 10-11 GPU 3
