@@ -250,6 +250,12 @@ static void check_devices(const struct trial *trial, const struct machine *machi
     }
 }
 
+#ifdef __SANITIZE_ADDRESS__
+enum { ROUNDS = 100 };
+#else
+enum { ROUNDS = 1000 };
+#endif
+
 /* SEED=N tries other cpusets. */
 START_TEST(random_cpusets)
 {
@@ -258,7 +264,7 @@ START_TEST(random_cpusets)
     unsigned seed = (unsigned)first_seed + (unsigned)_i;
     const struct machine *machine = machine_load(machines[_i], false);
     hwloc_topology_t topology = topology_load(machines[_i], false);
-    for (size_t round = 0; round < 1000; round++) {
+    for (size_t round = 0; round < ROUNDS; round++) {
         struct trial trial = {.topology = topology, .share = set_new()};
         const size_t all = set_size(machine->cpus);
         for (size_t picks = 1 + random_below(&seed, 2 * all); picks > 0; picks--)

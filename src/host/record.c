@@ -165,7 +165,8 @@ bool lock_try(int fd, short type, struct span span)
     return fcntl(fd, F_SETLK, &lock) == 0;
 }
 
-bool lock_wait(int fd, short type, struct span span)
+/* A thread may be cancelled in here, which would leave AddressSanitizer's marks on its stack. */
+__attribute__((no_sanitize_address)) bool lock_wait(int fd, short type, struct span span)
 {
     struct flock lock = lock_of(type, span);
     return TEMP_FAILURE_RETRY(fcntl(fd, F_SETLKW, &lock)) == 0;

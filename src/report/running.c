@@ -51,10 +51,13 @@ static struct member *head_of(struct member *member)
     return member;
 }
 
-/* Outside a job, the user's other busy processes are none of pbspin's business. */
+/*
+ * What carries a report to other hosts is busy for just that moment. Outside a job, the user's
+ * other busy processes are none of pbspin's business.
+ */
 static bool may_be_work(const struct member *member, const char *job)
 {
-    return !starts_ranks(member) &&
+    return !starts_ranks(member) && !is_among(member->name, "pbspin pbsdsh pbs_* ssh sshd*") &&
            (job || program_uses_openmp(format("/proc/%d/exe", member->process.pid)));
 }
 

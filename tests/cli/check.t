@@ -150,6 +150,12 @@ $ pbspin --verify -v | grep -E '^  rank t|well' | sed -E 's/[0-9]+,/N,/; s/[0-9]
   rank t, process N, thread 
 1 rank: all is well
 
+# --verify doesn't take the pbsdsh that carries it for a busy program
+$ two_cores; make_busy; cp busy pbsdsh; export PBS_JOBID=$BASHPID.server OMP_NUM_THREADS=1
+$ ./busy 9 >own & ./pbsdsh 9 >carrier & await 1 own; await 1 carrier
+$ pbspin --verify --json | jq -c '[.hosts[0].ranks[].program]'; kill $(jobs -p); wait
+["busy"]
+
 # --verify --all-hosts names the hosts that have no rank or don't answer
 $ two_cores; job_on here idle{1,2} down slow; export PBS_JOBID=$BASHPID.server; PATH=$PWD:$PATH
 $ printf '#!/bin/sh\ncase $4 in down) echo no route >&2;; slow) sleep 9;; *) echo "pbspin-report $4 host 0 0 x 0 0 0 ;";; esac\n' >ssh; chmod +x ssh

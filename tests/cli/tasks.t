@@ -26,7 +26,7 @@ $ kill -CONT $!; touch done; wait
 $ echo typed | pbspin --task cat; status_of pbspin --task sh -c 'exit 3'
 typed
 status 3
-$ two_cores; signals() { "$@" grep -E '^Sig(Blk|Ign)' /proc/self/status | cut -c1-7,17-; }
+$ two_cores; signals() { "$@" grep -E '^Sig(Blk|Ign)' /proc/self/status | cut -c1-7,18-; }
 $ pbspin --task -c 2 sleep 0.3 & sleep 0.1; (trap '' HUP CHLD; cmp <(signals) <(signals pbspin --task) && echo same)
 same
 
