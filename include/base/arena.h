@@ -11,6 +11,9 @@ __attribute__((returns_nonnull)) void *arena_alloc(size_t count, size_t size);
 /* Returns the array `items`, which only this function may have made, with room for one more. */
 __attribute__((returns_nonnull)) void *arena_grow(void *items, size_t count, size_t size);
 
+/* Like realloc(): unlike after arena_grow(), the old block is gone. */
+__attribute__((returns_nonnull)) void *arena_resize(void *block, size_t size);
+
 /* Takes over an object that a library allocated, and returns it. NULL is fatal. */
 __attribute__((returns_nonnull)) void *arena_adopt(void *object, void (*release)(void *));
 

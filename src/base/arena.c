@@ -39,6 +39,18 @@ void *arena_grow(void *items, size_t count, size_t size)
     return count ? memcpy(larger, items, count * size) : larger;
 }
 
+void *arena_resize(void *block, size_t size)
+{
+    if (!block)
+        return arena_adopt(malloc(size), free);
+    struct holding *holding = holdings;
+    while (holding->object != block)
+        holding = holding->next;
+    if (!(holding->object = realloc(block, size)))
+        die("out of memory");
+    return holding->object;
+}
+
 void arena_release(void)
 {
     while (holdings) {

@@ -33,8 +33,7 @@ static void make_room(struct text *text, size_t length)
     if (text->chars && text->length + length < text->capacity)
         return;
     text->capacity = MAX(2 * text->capacity, text->length + length + 64);
-    char *larger = arena_alloc(text->capacity, 1);
-    text->chars = text->chars ? memcpy(larger, text->chars, text->length) : larger;
+    text->chars = arena_resize(text->chars, text->capacity);
 }
 
 void text_append(struct text *text, const void *bytes, size_t length)

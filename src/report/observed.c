@@ -110,8 +110,14 @@ static const char *text_in(const char *field)
     return equal(field, "-") ? NULL : strchr(field, '%') ? percent_decode(field) : field;
 }
 
-static void read_rank(struct observed_host *host, struct cached_mask *cache, char **field)
+struct reader {
+    struct cached_mask cache[CACHED_MASKS];
+    struct busy_thread *unused; /* all ranks' busy threads share one array */
+};
+
+static void read_rank(struct observed_host *host, struct reader *reader, char **field)
 {
+    struct cached_mask *cache = reader->cache;
     struct observed_rank rank = {
         .number = number_in(field[NUMBER], INT_MAX, UNKNOWN_RANK),
         .pid = (pid_t)number_in(field[PID], INT_MAX, 0),
@@ -121,20 +127,18 @@ static void read_rank(struct observed_host *host, struct cached_mask *cache, cha
         .threads = (unsigned)number_in(field[THREADS], INT_MAX, 0),
         .strays = equal(field[STRAYS], "1"),
         .encloses = equal(field[ENCLOSES], "1"),
+        .busy = reader->unused,
         .nics = text_in(field[NICS]),
     };
     for (char *thread; (thread = strsep(&field[BUSY], "+"));) {
         const pid_t id = (pid_t)number_in(strsep(&thread, "."), INT_MAX, 0);
         const struct mask *mask = thread ? read_mask(cache, thread) : NULL;
-        if (!mask)
-            continue;
-        rank.busy = arena_grow(rank.busy, rank.busy_count, sizeof *rank.busy);
-        rank.busy[rank.busy_count++] = (struct busy_thread){id, mask};
+        if (mask)
+            rank.busy[rank.busy_count++] = (struct busy_thread){id, mask};
     }
-    if (!rank.mask)
-        return;
-    host->ranks = arena_grow(host->ranks, host->rank_count, sizeof rank);
-    host->ranks[host->rank_count++] = rank;
+    reader->unused += rank.busy_count;
+    if (rank.mask)
+        host->ranks[host->rank_count++] = rank;
 }
 
 static void read_message(struct observed_host *host, const char *kind_name, const char *text)
@@ -146,14 +150,14 @@ static void read_message(struct observed_host *host, const char *kind_name, cons
         messages_add(&host->messages, (struct message){kind, host->name, percent_decode(text)});
 }
 
-static void read_record(struct observed_host *host, struct cached_mask *cache, char **field,
+static void read_record(struct observed_host *host, struct reader *reader, char **field,
                         size_t count)
 {
     struct readiness *ready = &host->readiness;
     if (equal(field[KIND], "rank") && count == RANK_END) {
-        read_rank(host, cache, field);
+        read_rank(host, reader, field);
     } else if (equal(field[KIND], "host") && count == HOST_END) {
-        host->held = read_mask(cache, format("%s/%s", field[HELD_CPUS], field[HELD_CORES]));
+        host->held = read_mask(reader->cache, format("%s/%s", field[HELD_CPUS], field[HELD_CORES]));
         host->source = text_in(field[SOURCE]) ? text_in(field[SOURCE]) : "unknown";
         host->slots = number_in(field[SLOTS], INT_MAX, 0);
         host->launch_size = number_in(field[LAUNCH_SIZE], INT_MAX, 0);
@@ -198,9 +202,12 @@ static void take_records(char *line, struct words *records, struct words *chatte
 
 struct observed_hosts observed_read(struct text output, struct words *chatter)
 {
-    for (size_t i = 0; i < output.length; i++)
+    size_t dots = 0; /* each busy thread has one */
+    for (size_t i = 0; i < output.length; i++) {
+        dots += output.chars[i] == '.';
         if (output.chars[i] == '\n' || output.chars[i] == '\r')
             output.chars[i] = '\0';
+    }
     struct words records = {0};
     for (size_t at = 0, length; at < output.length; at += length + 1) {
         length = strlen(output.chars + at);
@@ -208,8 +215,9 @@ struct observed_hosts observed_read(struct text output, struct words *chatter)
     }
     words_sort(records);
 
-    struct cached_mask cache[CACHED_MASKS] = {0};
+    struct reader reader = {.unused = arena_alloc(dots, sizeof *reader.unused)};
     struct observed_hosts hosts = {0};
+    struct observed_rank *ranks = arena_alloc(records.count, sizeof *ranks);
     for (size_t i = 0; i < records.count; i++) {
         char *field[MOST_FIELDS] = {0};
         size_t count = 0;
@@ -220,9 +228,9 @@ struct observed_hosts observed_read(struct text output, struct words *chatter)
             continue;
         if (hosts.count == 0 || !equal(hosts.at[hosts.count - 1].name, name)) {
             hosts.at = arena_grow(hosts.at, hosts.count, sizeof *hosts.at);
-            hosts.at[hosts.count++].name = name;
+            hosts.at[hosts.count++] = (struct observed_host){.name = name, .ranks = ranks + i};
         }
-        read_record(&hosts.at[hosts.count - 1], cache, field, count);
+        read_record(&hosts.at[hosts.count - 1], &reader, field, count);
     }
     return hosts;
 }
