@@ -99,10 +99,8 @@ demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
 demo: export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1
 demo: all
 	@mkdir -p $(BUILD)/demo
-	mpicc tests/cluster/probe.c -o $(BUILD)/demo/where
-	$(BUILD)/pbspin --dry-run mpirun -n 2 $(BUILD)/demo/where
-	@printf '\nEach rank now prints its number, its host and its CPUs.\n'
-	$(BUILD)/pbspin mpirun -n 2 $(BUILD)/demo/where
+	mpicc tests/demo/app.c -o $(BUILD)/demo/app
+	@cd $(BUILD)/demo && PATH="$(abspath $(BUILD)):$$PATH" $(CURDIR)/tests/demo/run
 
 # Testing
 
@@ -123,8 +121,9 @@ check-valgrind: all $(BUILD)/run-tests
 check-builds: all $(BUILD)/run-tests
 	$(BUILD)/run-tests tests/slow/builds.t
 
+CLUSTER_TESTS ?= $(wildcard tests/cluster/*.t)
 check-cluster: all $(BUILD)/run-tests
-	tests/cluster/run $(BUILD) tests/cluster/*.t
+	tests/cluster/run $(BUILD) $(CLUSTER_TESTS)
 
 C_FILES = $(wildcard src/*.c src/*/*.c tests/*.c tests/*/*.c)
 LINT_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I mpich)) -Werror
@@ -139,9 +138,11 @@ lint:
 	grep -rlE '^(#!.*sh|# shellcheck shell=)' $(wildcard .ci) tests wrappers --exclude='*.t' | xargs shellcheck -x
 	mandoc -Tlint -Wwarning man/*
 
+# Loops over empty lists add 0 to NULL, which clang alone takes for a pointer overflow.
+FUZZ_SANITIZE = $(SANITIZE) -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow
 FUZZ_FLAGS ?= -max_total_time=60
 fuzz:
-	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_SANITIZE)' $(BUILD)/fuzz/fuzzer
 	tests/bin/gpu-box 'pack:2 numa:1 core:2 pu:1' 0:01:0302:10de:20b0:nvml0:GPU-a 1:81:0380:1002:7408 >$(BUILD)/fuzz/box.xml
 	cd $(BUILD)/fuzz && ./fuzzer -dict=$(CURDIR)/tests/fuzz.dict -max_len=2048 -close_fd_mask=3 $(FUZZ_FLAGS)
 

@@ -1,5 +1,5 @@
 # The README's dry run prints what it shows
-$ sed -n '/^```console/,/^```$/ { /^```/!p }' "$ROOT/README.md" >shown
+$ sed -n '/^\$ pbspin --dry-run/,/^```$/ { /^```/!p }' "$ROOT/README.md" >shown
 $ { head -n 1 shown; eval "$(sed -n 's/^\$ //p' shown)"; } | diff shown - && wc -l <shown
 17
 
@@ -13,14 +13,22 @@ $ grep -E '^[01] [AB]' output | sort | xargs; grep -c 'all is well' output
 0 A 0 A 0 AB threads=2 1 B 1 B
 1
 
-# The README's demo runs
-$ needs make mpicc; two_cores; cp "$BUILD"/{pbspin,libpbspin-preload.so} .
-$ make -s -C "$ROOT" -o all demo BUILD="$PWD" | tail -n 2 | sort | sed "s/ $A\$/ A/; s/ $B\$/ B/"
-0 HOST A
-1 HOST B
+# The README's farm runs every input
+$ two_cores; touch {1..5}.dat; printf '#!/bin/sh\necho "$1 $OMP_NUM_THREADS"\n' >solve; chmod +x solve
+$ eval "$(grep '^for input' "$ROOT/README.md")" | sort | xargs
+1.dat 2 2.dat 2 3.dat 2 4.dat 2 5.dat 2
 
-# Every option of --help has an entry in the manual, but for one that --env covers
+# The demo runs the launches of the README's first screen, and those through pbspin are pinned
+$ needs make mpicc; two_cores; cp "$BUILD"/{pbspin,pbspin-start,libpbspin-preload.so} .
+$ make -s -C "$ROOT" -o all demo BUILD="$PWD" >printed
+$ grep '^\$' "$ROOT/README.md" | head -n 4 | diff - <(grep '^\$' printed)
+$ sed -n '4p; 10,11p' printed | sed -E "s/: $A[-,]$B\$/: AB/; s/s: $A\$/s: A/; s/s: $B\$/s: B/" | sort
+threads: 1   CPUs: A
+threads: 1   CPUs: B
+threads: 2   CPUs: AB
+
+# Every option of --help has an entry in the manual
 $ for option in $(pbspin --help | grep -oE -- '--[a-z-]+' | sort -u); do
->     tr -d '\\' <"$ROOT/man/pbspin.1" | grep -qE -- "^\.It .* ${option#-}( |\$)" || echo "$option"
-> done
---unset
+>     tr -d '\\' <"$ROOT/man/pbspin.1" | grep -qE -- "^\.It .* ${option#-}( |\$)" && echo listed || echo "$option"
+> done | sort -u
+listed
