@@ -35,8 +35,7 @@ static struct changes bind_rank(const struct rank *rank)
     char **deferred = options.off ? NULL : agent_after_attach(&options.handoff, options.command);
     if (deferred) {
         options.command = deferred;
-        if (options.threads)
-            changes_set(&changes, THREADS_VARIABLE, format("%zu", options.threads));
+        threads_export(&changes, options.threads);
     } else if (!options.off) {
         changes = agent_bind(&options.handoff, rank, options.threads, options.command);
     }

@@ -32,3 +32,6 @@ struct words rank_settings(void);
 
 /* The file that the rank's launcher would run for `name`, or NULL. */
 const char *rank_find_program(const struct rank *rank, const char *name);
+
+/* The number that reports show: the global one, else the local one, else 0. */
+size_t rank_number(const struct rank *rank);

@@ -25,3 +25,6 @@ struct threads threads_of_far_rank(struct threads first, struct words daemon, bo
 
 /* Drops inherited thread bindings that name CPUs or ignore the mask. `bind` is --bind-threads. */
 void threads_set_binding(struct changes *changes, bool bind);
+
+/* Sets the thread count, unless it is 0, which stands for none given. */
+void threads_export(struct changes *changes, size_t count);

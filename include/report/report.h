@@ -36,3 +36,6 @@ struct text report_as_json(const struct report *report);
 int report_print(const struct report *report, bool json, bool verbose);
 
 const char *route_name(enum route route);
+
+/* The list of the launch's CPUs that other launches have reserved. */
+const char *taken_cpus(const struct launch *launch);

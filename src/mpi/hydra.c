@@ -107,35 +107,15 @@ static const char *export_plan(struct changes *changes, const struct plan *plan,
     return NULL;
 }
 
-const struct mpi mpi_mpich = {
-    .name = "mpich",
-    .recognises = is_hydra,
-    .read_line = hydra_read_line,
-    .syntax = &hydra_syntax,
-    .inherited = hydra_inherited,
-    .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE",
-    .per_host_option = "-ppn",
-    .daemon_per_run = true,
-    .export_plan = export_plan,
-    .unbind = unbind,
-    .settle_rank = unbind,
-    .forwards_preload = true,
-};
+/* MVAPICH ships MPICH's launcher, so their rows differ only in how each is told. */
+#define HYDRA_ROW                                                                                  \
+    .read_line = hydra_read_line, .syntax = &hydra_syntax, .inherited = hydra_inherited,           \
+    .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE", .per_host_option = "-ppn",              \
+    .daemon_per_run = true, .export_plan = export_plan, .unbind = unbind, .settle_rank = unbind,   \
+    .forwards_preload = true
 
-const struct mpi mpi_mvapich = {
-    .name = "mvapich",
-    .recognises = is_mvapichs_hydra,
-    .read_line = hydra_read_line,
-    .syntax = &hydra_syntax,
-    .inherited = hydra_inherited,
-    .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE",
-    .per_host_option = "-ppn",
-    .daemon_per_run = true,
-    .export_plan = export_plan,
-    .unbind = unbind,
-    .settle_rank = unbind,
-    .forwards_preload = true,
-};
+const struct mpi mpi_mpich = {.name = "mpich", .recognises = is_hydra, HYDRA_ROW};
+const struct mpi mpi_mvapich = {.name = "mvapich", .recognises = is_mvapichs_hydra, HYDRA_ROW};
 
 static bool is_mpirun_rsh(const struct launcher_file *file)
 {

@@ -53,6 +53,13 @@ struct rank rank_read(struct words environment)
     return rank;
 }
 
+size_t rank_number(const struct rank *rank)
+{
+    return rank->global != UNKNOWN_RANK  ? rank->global
+           : rank->local != UNKNOWN_RANK ? rank->local
+                                         : 0;
+}
+
 bool rank_same(const struct rank *a, const struct rank *b)
 {
     return a->variables && a->variables == b->variables && a->local == b->local &&

@@ -37,6 +37,12 @@ struct threads threads_of_far_rank(struct threads first, struct words daemon, bo
     return ambient && (own.from_pbs || !forwarded) && !first.from_pbs ? first : own;
 }
 
+void threads_export(struct changes *changes, size_t count)
+{
+    if (count > 0)
+        changes_set(changes, THREADS_VARIABLE, format("%zu", count));
+}
+
 /* "norespect" lets Intel's threads leave the rank's mask. The other words can stay. */
 static const char *respecting_mask(const char *kmp_affinity)
 {

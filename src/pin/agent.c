@@ -147,7 +147,7 @@ static void lower_threads(struct agent *agent, struct host *host, hwloc_const_bi
         count = (by_slots ? slots : machine_count_cores(host->machine, host->share.held)) /
                 agent->demand.ranks;
     count = MAX(MIN(count, threads.count), 1);
-    changes_set(&agent->changes, THREADS_VARIABLE, format("%zu", count));
+    threads_export(&agent->changes, count);
     if (count < threads.count)
         tell_lowered_threads(&agent->demand, format("%zu", count));
 }
@@ -199,8 +199,7 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
     const struct place place = place_decode(getenv(PLACE_VARIABLE), handoff->job.id);
     if (place.cpus && place.holder == rank->top.pid) {
         affinity_bind(place.cpus);
-        if (threads)
-            changes_set(&agent.changes, THREADS_VARIABLE, format("%zu", threads));
+        threads_export(&agent.changes, threads);
         return agent.changes;
     }
 

@@ -23,8 +23,8 @@ const char *launch_export_plan(struct launch *launch)
                                            launch->order.purpose == FOR_SHELL};
     const char *obstacle =
         launch->launcher.mpi->export_plan(&launch->changes, &placement->plan, &context);
-    if (!obstacle && threads && threads != demand->threads.count)
-        changes_set(&launch->changes, THREADS_VARIABLE, format("%zu", threads));
+    if (!obstacle && threads != demand->threads.count)
+        threads_export(&launch->changes, threads);
     return obstacle;
 }
 
@@ -193,8 +193,7 @@ void launch_export_site_hooks(struct launch *launch)
     const struct installation installation = installation_find();
     if (installation.problem || !installation.library)
         return;
-    if (launch->order.threads)
-        changes_set(&launch->changes, THREADS_VARIABLE, format("%zu", launch->order.threads));
+    threads_export(&launch->changes, launch->order.threads);
     const char *settings = handoff_encode(&(struct handoff){.settings = launch->handoff.settings});
     changes_set(&launch->changes, PREFIX_VARIABLE,
                 format("%s --site --from=%s --", installation.starter, settings));

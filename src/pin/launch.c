@@ -159,8 +159,7 @@ static void pin_or_stand_aside(struct launch *launch)
     launch->handoff.launch.stance =
         stance == STANCE_PIN && launch->route == ROUTE_NONE ? STANCE_RELEASE : stance;
 
-    if (order->threads)
-        changes_set(&launch->changes, THREADS_VARIABLE, format("%zu", order->threads));
+    threads_export(&launch->changes, order->threads);
     if (launch->route != ROUTE_NONE)
         threads_set_binding(&launch->changes, launch->handoff.settings.bind_threads);
     /* Intel MPI won't bind a rank outside the launcher's own mask. */

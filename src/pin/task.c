@@ -51,8 +51,7 @@ struct changes launch_task(struct order order, const struct handoff *handoff)
     struct launch launch = {.order = order, .handoff = *handoff};
     const struct settings *settings = &handoff->settings;
     launch_undo(&launch.changes, THREADS_VARIABLE);
-    if (order.threads)
-        changes_set(&launch.changes, THREADS_VARIABLE, format("%zu", order.threads));
+    threads_export(&launch.changes, order.threads);
     if (order.off)
         return launch.changes;
     launch_find_host(&launch);

@@ -5,12 +5,6 @@
 #include "report/page.h"
 #include "report/report.h"
 
-static const char *taken_cpus(const struct launch *launch)
-{
-    hwloc_const_bitmap_t taken = launch->placement.taken.cpus;
-    return taken ? set_format(set_common(taken, launch->host.cpus)) : "";
-}
-
 static void add_summary(struct text *page, const struct launch *launch)
 {
     static const char *const meanings[] = {

@@ -104,9 +104,7 @@ int probe_report(const struct handoff *handoff, const char *program)
     hwloc_const_bitmap_t cpus = affinity_of(0);
 
     struct observed_rank own = {
-        .number = rank.global != UNKNOWN_RANK  ? rank.global
-                  : rank.local != UNKNOWN_RANK ? rank.local
-                                               : 0,
+        .number = rank_number(&rank),
         .mask = mask_on(machine, cpus),
         .planned = place.cpus && place.holder == rank.top.pid ? mask_on(machine, place.cpus) : NULL,
         .threads = (unsigned)threads_here().count,

@@ -14,6 +14,12 @@ const char *route_name(enum route route)
     return names[route];
 }
 
+const char *taken_cpus(const struct launch *launch)
+{
+    hwloc_const_bitmap_t taken = launch->placement.taken.cpus;
+    return taken ? set_format(set_common(taken, launch->host.cpus)) : "";
+}
+
 static bool look_alike(const struct observed_rank *a, const struct observed_rank *b)
 {
     return equal(a->mask->list, b->mask->list) && a->threads == b->threads &&

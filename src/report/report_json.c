@@ -45,8 +45,7 @@ static void add_host(struct text *json, const struct report *report,
     json_string(json, "source", host->source);
     const struct launch *launch = report->launch;
     if (launch && report->kind == REPORT_DRY_RUN) {
-        hwloc_const_bitmap_t taken = launch->placement.taken.cpus;
-        json_string(json, "taken", taken ? set_format(set_common(taken, launch->host.cpus)) : "");
+        json_string(json, "taken", taken_cpus(launch));
         json_bool(json, "ranks_guessed", launch->guessed);
     }
     json_open(json, "ranks", '[');

@@ -140,9 +140,7 @@ static size_t number_of(const struct member *head)
     const struct rank *rank = &head->rank;
     if (!rank->variables || (head->parent && rank_same(rank, &head->parent->rank)))
         return UNKNOWN_RANK;
-    return rank->global != UNKNOWN_RANK  ? rank->global
-           : rank->local != UNKNOWN_RANK ? rank->local
-                                         : 0;
+    return rank_number(rank);
 }
 
 static void add_ranks(struct observed_host *host, struct members members, const char *job,
