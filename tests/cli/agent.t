@@ -5,7 +5,7 @@ $ for kind in hydra rsh pals; do pbspin launch $kind 2 where | sort | xargs; don
 0 A 1 B
 0 A 1 B
 
-# With only PMI_RANK, each rank takes the next free core (field case 1)
+# With only PMI_RANK, each rank takes the next free core
 $ two_cores
 $ pbspin --mpi intel4 launch mpd 2 where | cut -d' ' -f2 | sort | xargs
 A B
@@ -18,7 +18,7 @@ $ pbspin -n 2 launch mpd 2 where | sort | xargs
 $ PBSPIN_RECORD_DIR=/nowhere pbspin -q launch mpd 2 where | sort | xargs
 0 A 1 B
 
-# A daemon that is pinned itself does not narrow the share (field case 11)
+# A daemon that is pinned itself does not narrow the share
 $ two_cores
 $ pbspin taskset -c "$A" launch hydra 2 where | sort | xargs
 0 A 1 B

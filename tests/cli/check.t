@@ -44,7 +44,7 @@ $ I_MPI_FABRICS=shm:dapl DAT_OVERRIDE=none kinds mpirun.mpich -n 1 true
 $ I_MPI_FABRICS=shm:dapl DAT_OVERRIDE=report kinds mpirun.mpich -n 1 true
 0 []
 
-# Every launch raises the soft locked-memory limit (field case 17)
+# Every launch raises the soft locked-memory limit
 $ needs tcsh; [ "$(ulimit -H -l)" != 0 ] || skip needs some locked memory
 $ ulimit -S -l 0; same='[ "$(ulimit -S -l)" = "$(ulimit -H -l)" ] && echo raised'
 $ pbspin sh -c "$same"; launch hydra 1 pbspin --rank sh -c "$same"; sh -c "eval \"\$(pbspin --env)\"; $same"

@@ -17,7 +17,7 @@ $ gpu-box 'pack:2 numa:1 core:6 pu:1' 0:06:0302:10de:06d2 1:11:0302:10de:06d2 1:
 $ gpus -n 3
 0-3/06 4-5,10-11/14 6-9/11
 
-# The host with fewer ranks gives each the same cores, and one GPU (field case 14)
+# The host with fewer ranks gives each the same cores, and one GPU
 $ needs python3; BOX=box.xml
 $ gpu-box 'pack:2 numa:2 core:24 pu:1' {0:01,1:41,2:81,3:c1}:0302:10de:20b0 >box.xml
 $ gpus -n 4 -c 24; gpus -n 3 -c 24

@@ -16,7 +16,7 @@ intel4 variables 0-7 8-15
 $ plan -n 2 ./vendor-script -n 8
 any agent 0-7 8-15
 
-# What each MPI is told (field case 1)
+# What each MPI is told
 $ BOX='pack:2 numa:1 core:8 pu:1'
 $ ask .env.I_MPI_PIN_DOMAIN --cpus 8-11 -n 2 --mpi intel
 [0x300,0xc00]
@@ -62,7 +62,7 @@ any agent 0-7 8-15
 $ job_on here far here; plan
 any agent 0-7 8-15
 
-# Intel MPI ignores -ppn under PBS (field case 15)
+# Intel MPI ignores -ppn under PBS
 $ fake_mpis; job_on here here here here far far far far
 $ plan intel/mpirun -ppn 2 app; plan mpich/mpirun -ppn 2 app
 intel agent 0-3 4-7 8-11 12-15
@@ -83,7 +83,7 @@ $ I_MPI_PIN=off I_MPI_PIN_PROCS=0,1 pbspin --dry-run --topology "$BOX" intel/mpi
   unset I_MPI_PIN  (replaces off)
   unset I_MPI_PIN_PROCS  (replaces 0,1)
 
-# PBS's thread count is lowered, and the user's never (field case 9)
+# PBS's thread count is lowered, and the user's never
 $ BOX='pack:2 numa:1 core:16 pu:1'; threads='[.env.OMP_NUM_THREADS, .hosts[0].ranks[0].threads]'
 $ ask "$threads" --mpi intel -n 4
 [null,null]
@@ -101,7 +101,7 @@ $ OMP_NUM_THREADS=many ask "$threads" --mpi intel -n 4
 pbspin: ignoring OMP_NUM_THREADS='many': expected a count such as 4, or a list such as 4,2
 [null,null]
 
-# Threads are bound only on request (field case 10)
+# Threads are bound only on request
 $ ask '[.env.OMP_PLACES, .env.OMP_PROC_BIND]' --mpi mpich -n 2 -t 4
 [null,null]
 $ ask '[.env.OMP_PLACES, .env.OMP_PROC_BIND]' --mpi mpich -n 2 -t 4 --bind-threads
@@ -113,12 +113,12 @@ $ GOMP_CPU_AFFINITY=0-3 OMP_PLACES='{0},{1}' KMP_AFFINITY='proclist=[0],explicit
 $ OMP_PLACES=cores KMP_AFFINITY=compact pbspin env | grep -cE '^(OMP_|KMP)'
 2
 
-# A Python rank that loads OpenMP keeps its domain (field case 10)
+# A Python rank that loads OpenMP keeps its domain
 $ needs python3; two_cores
 $ pbspin -t 2 launch hydra 1 python3 -c 'import ctypes, os; ctypes.CDLL("libgomp.so.1"); print(len(os.sched_getaffinity(0)))'
 2
 
-# Crowding gets a warning (field cases 7 and 8)
+# Crowding gets a warning
 $ BOX='pack:2 numa:1 core:8 pu:2' ask '[.hosts[0].ranks[].cpus] | unique | length' --cpus 0-23 -n 24
 pbspin: HOST: cores are shared, as the launch needs 24 and has only 12 cores (24 CPUs); run fewer ranks or threads, or ask for more cores
 24
@@ -126,7 +126,7 @@ $ plan --cpus 1,2 -n 4
 pbspin: HOST: CPUs are shared, as 4 ranks have only 2 CPUs; run fewer ranks or threads, or ask for more cores
 any agent 1 1 2 2
 
-# A job without a cpuset is pinned only if it has the whole host (field case 6)
+# A job without a cpuset is pinned only if it has the whole host
 $ fake_mpis; two_cores; job_on here
 $ pbspin intel/mpirun -n 1 app 2>&1 | grep -E '^(I_MPI_P|pbspin)' | sed -E 's/[0-9]+ CPUs/N CPUs/'
 pbspin: HOST: not pinning: the job has no cpuset and holds 1 of the host's N CPUs, so other jobs may be on them; on an exclusive host, use --cpus all

@@ -58,7 +58,7 @@ $ MPI_LOCALRANKID=1 MPI_LOCALNRANKS=2 OMP_NUM_THREADS=3 where; touch done; wait
 pbspin: HOST: local rank 1 has 3 threads for 1 CPU; lower its thread count, or widen it with -c
 - B threads=3
 
-# Memory stays inside the allowed nodes, and HBM deals no core twice (field case 12)
+# Memory stays inside the allowed nodes, and HBM deals no core twice
 $ places='[.mem, (.hosts[0].ranks[] | "\(.cpus)/\(.mems)")] | join(" ")'
 $ BOX='pack:2 [numa] [numa] core:2 pu:1' ask "$places" --mem bind -n 2
 bind 0-1/0-1 2-3/2-3

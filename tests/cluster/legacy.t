@@ -5,14 +5,14 @@ $ each_mpi 8-11:4 'pbspin $RUN -n 4 $PROBE 2>&1 | sed "s/,.*//"'
 2 node1 10
 3 node1 11
 
-# A vendor's script over hosts with different cpusets, started by ssh (field case 1)
+# A vendor's script over hosts with different cpusets, started by ssh
 $ REMOTE_SHELL=ssh each_mpi '8-11:2 0-7:2' 'eval "$(pbspin --env)"; sh -c "$RUN -n 4 $PROBE"'
 0 node1 8-9
 1 node1 10-11
 2 node2 0-3
 3 node2 4-7
 
-# Each host has its own CPUs and count (field case 2)
+# Each host has its own CPUs and count
 $ only 'mpich4|ompi4'
 $ each_mpi '1,12,14:3 4,12:2' 'pbspin sh -c "$RUN -n 5 $WHERE"'
 0 node1 1
@@ -21,7 +21,7 @@ $ each_mpi '1,12,14:3 4,12:2' 'pbspin sh -c "$RUN -n 5 $WHERE"'
 3 node2 4
 4 node2 12
 
-# More ranks than CPUs (field case 8)
+# More ranks than CPUs
 $ each_mpi 1-2:4 'pbspin -q $RUN -n 4 $WHERE'
 0 node1 1
 1 node1 1

@@ -14,7 +14,7 @@ $ REMOTE_SHELL=ssh each_mpi '0-3:1 8-11:1' 'faults $RUN --bind-to core -n 2 true
 status 1
 unpinned on node2: no rank is pinned
 
-# A low locked-memory limit: the soft one is raised, the hard one reported (field case 17)
+# A low locked-memory limit: the soft one is raised, the hard one reported
 $ MPIS=mpich4; healthy='ulimit -l unlimited 2>/dev/null; rdma node1 "4: ACTIVE"; rdma node2 "4: ACTIVE"'
 $ each_mpi '0-3:1 8-11:1' "$healthy"'; echo "ulimit -S -l 64" >>${PBS_NODEFILE%/*}/job.env; faults $RUN -n 2 true'
 status 0
@@ -30,7 +30,7 @@ $ each_mpi '0-3:1 8-11:1' 'echo "ulimit -l 4096; ulimit -S -l 64" >>${PBS_NODEFI
 0 node1 0-1 4096
 1 node2 8-9 4096
 
-# A port that is down, and no dat.conf, on one host (field case 18)
+# A port that is down, and no dat.conf, on one host
 $ MPIS=mpich4; mkdir -p /etc/rdma; touch /etc/rdma/dat.conf
 $ each_mpi '0-3:1 8-11:1' 'ulimit -l unlimited; rdma node1 "4: ACTIVE"; rdma node2 "1: DOWN"
 >     on node2 "mount -t tmpfs tmpfs /etc/rdma"; I_MPI_FABRICS=shm:dapl faults $RUN -n 2 true'
@@ -38,7 +38,7 @@ dapl on node2: DAPL is selected, but there is no dat.conf
 rdma on node2: no RDMA port is active, while other hosts have one
 status 1
 
-# Libraries that differ, lack a symbol or are missing on one host (field case 19)
+# Libraries that differ, lack a symbol or are missing on one host
 $ MPIS=mpich4; mkdir lib old none
 $ echo 'int solve(void) { return 0; }' | cc -shared -xc - -o lib/libsolve.so
 $ echo 'int older(void) { return 0; }' | cc -shared -xc - -o old/libsolve.so

@@ -37,7 +37,7 @@ $ only mpich4; each_mpi '0-7:2 8-15:2' 'pbspin -c 1,3 $RUN -n 4 $WHERE'
 2 node2 8-9
 3 node2 10-15
 
-# Memory policy, read back from the ranks, stays inside cpuset.mems (field case 12)
+# Memory policy, read back from the ranks, stays inside cpuset.mems
 $ echo 'echo $($WHERE) $(cut -d" " -f2 /proc/self/numa_maps | sort -u)' | sed "s|\$WHERE|$WHERE|" >policy
 $ each_mpi '4-11:2 0-3:1' 'pbspin --mem bind $RUN -n 3 sh policy'
 0 node1 4-7 bind:0

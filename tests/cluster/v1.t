@@ -18,7 +18,7 @@ $ each_mpi '0-3:2 8-11:2' '[[ $RUN == *openmpi* ]] && how="--map-by node" || how
 2 node1 2-3
 3 node2 10-11
 
-# The plan follows the ranks that really start (field case 15)
+# The plan follows the ranks that really start
 $ only impi
 $ each_mpi '0-7:4 8-15:4' 'pbspin $RUN -ppn 2 -n 4 $WHERE'
 0 node1 0-1
@@ -32,7 +32,7 @@ $ each_mpi '0-3:1 8-11:2' 'pbspin $RUN -hosts node1 -n 2 $WHERE'
 0 node1 0-1
 1 node1 2-3
 
-# Hosts of different make are each planned from their own topology (field case 4)
+# Hosts of different make are each planned from their own topology
 $ only mpich4
 $ printf '#!/bin/sh\nexport HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC="core:16 pu:1"\n' >other-make
 $ echo '[ $(uname -n) = node2 ] || unset HWLOC_SYNTHETIC; exec pbspin --rank -c 1 "$@"' >>other-make
@@ -42,7 +42,7 @@ $ each_mpi '0-3:2 0-3:2' '$RUN -n 4 sh other-make $WHERE'
 2 node2 0
 3 node2 1
 
-# A daemon pinned to one core (field case 11), and a mask around pbspin
+# A daemon pinned to one core, and a mask around pbspin
 $ job 4-11:4 'pbspin taskset -c 4 launch hydra 2 where | sort; taskset -c 6-9 pbspin launch hydra 2 where | sort'
 0 node1 4-7
 1 node1 8-11
@@ -69,7 +69,7 @@ $ job 4-7:1 "umount /sys/fs/cgroup/cpuset; $source; pbspin launch hydra 2 where 
 0 node1 4-5
 1 node1 6-7
 
-# A shared host without a cpuset: nobody pins (field case 6)
+# A shared host without a cpuset: nobody pins
 $ each_mpi 0-15:4 'PBS_JOBID=99999.node1 pbspin sh -c "$RUN -n 2 $WHERE" 2>&1 | sed "s/, so.*//"'
 0 node1 0-15
 1 node1 0-15

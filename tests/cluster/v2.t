@@ -1,4 +1,4 @@
-# PBS on cgroup v2: half cores, colon segments and PBS's thread count (field case 9)
+# PBS on cgroup v2: half cores, colon segments and PBS's thread count
 $ each_mpi 8,10,12,14:4:1 'pbspin -q $RUN -n 1 $PROBE : -n 3 $PROBE'
 0 node1 8 threads=1
 1 node1 10 threads=1
