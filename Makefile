@@ -22,6 +22,10 @@ LIBRARY_DIRECTORIES = $(sort $(realpath $(foreach name,$(LIBRARIES),$(shell $(PK
 SHARED_LINK = -pthread -Wl,--disable-new-dtags $(LIBRARY_DIRECTORIES:%=-Wl,-rpath,%) $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 STATIC_LINK = -static -pthread $(filter-out -ludev,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)))
 
+# A step prints one short line. V=1 shows the whole commands, and make -s nothing.
+SILENT = $(findstring s,$(firstword -$(MAKEFLAGS)))
+step = $(if $(or $(filter 1,$(V)),$(SILENT)),,@printf '  %-3s %s\n' $(1) $(2);)
+
 .PHONY: all install uninstall dist clean deps deps-dev demo check check-sanitized check-valgrind \
 	check-cluster check-builds lint fuzz bench FORCE
 
@@ -35,17 +39,17 @@ $(BUILD)/settings: FORCE
 
 $(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(if $(filter tests/%,$<),$(TEST_FLAGS)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(call step,CC,$<) $(CC) $(BASE_FLAGS) $(if $(filter tests/%,$<),$(TEST_FLAGS)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS) $(if $(filter 1,$(STATIC)),$(BUILD)/src/host/no_udev.o)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(if $(filter 1,$(STATIC)),$(STATIC_LINK),$(SHARED_LINK)) -o $@
+	$(call step,LD,$@) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(if $(filter 1,$(STATIC)),$(STATIC_LINK),$(SHARED_LINK)) -o $@
 
 $(BUILD)/pbspin-start: src/pin/starter.c include/pin/hook_names.h Makefile $(BUILD)/settings
-	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -static -s -fno-sanitize=all $< -o $@
+	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -static -s -fno-sanitize=all $< -o $@
 
 $(BUILD)/libpbspin-preload.so: src/pin/preload.c include/mpi/rank_variables.h include/pin/hook_names.h \
 		Makefile $(BUILD)/settings
-	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
+	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
 		-ffreestanding -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d)
@@ -68,7 +72,7 @@ EACH_FILE = for entry in $(FILES); do set -- $$(echo $$entry | tr : ' ');
 
 $(BUILD)/site/%: wrappers/site/% FORCE
 	@mkdir -p $(@D)
-	sed 's|@PREFIX@|$(abspath $(PREFIX))|g' $< >$@
+	$(call step,GEN,$@) sed 's|@PREFIX@|$(abspath $(PREFIX))|g' $< >$@
 
 install: all $(SITE_FILES:%=$(BUILD)/site/%)
 	@$(EACH_FILE) install -v -D -m $$1 $$2 "$(ROOT)/$$3" || exit; done
@@ -99,13 +103,13 @@ demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
 demo: export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1
 demo: all
 	@mkdir -p $(BUILD)/demo
-	mpicc tests/demo/app.c -o $(BUILD)/demo/app
+	$(call step,CC,tests/demo/app.c) mpicc tests/demo/app.c -o $(BUILD)/demo/app
 	@cd $(BUILD)/demo && PATH="$(abspath $(BUILD)):$$PATH" $(CURDIR)/tests/demo/run
 
 # Testing
 
 $(BUILD)/run-tests: $(TEST_OBJECTS) $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(SHARED_LINK) $(shell $(PKG_CONFIG) --libs check) -o $@
+	$(call step,LD,$@) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(SHARED_LINK) $(shell $(PKG_CONFIG) --libs check) -o $@
 
 check: all $(BUILD)/run-tests
 	$(BUILD)/run-tests
@@ -147,10 +151,10 @@ fuzz:
 	cd $(BUILD)/fuzz && ./fuzzer -dict=$(CURDIR)/tests/fuzz.dict -max_len=2048 -close_fd_mask=3 $(FUZZ_FLAGS)
 
 $(BUILD)/fuzzer: $(BUILD)/tests/fuzz.o $(OBJECTS)
-	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=exit $^ $(SHARED_LINK) -o $@
+	$(call step,LD,$@) $(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=exit $^ $(SHARED_LINK) -o $@
 
 $(BUILD)/bench-%: $(BUILD)/tests/bench/%.o $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(SHARED_LINK) -o $@
+	$(call step,LD,$@) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(SHARED_LINK) -o $@
 
 bench: all $(BUILD)/bench-judge $(BUILD)/bench-planner
 	tests/bench/run $(BUILD)
