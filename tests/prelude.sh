@@ -82,6 +82,7 @@ fake_mpis() {
 }
 
 # ./busy [SECONDS]: an OpenMP program that runs `where`, and then keeps its threads busy.
+# Cases give it more time than they could need, and kill it.
 make_busy() {
     cc -O -fopenmp -include omp.h -include stdlib.h -xc - -o busy <<<'int main(int argc, char **argv) {
         if (system("where")) return 1;
@@ -98,13 +99,45 @@ install_for_modules() {
     export MODULEPATH=$PWD/p/share/pbspin/modulefiles PATH=$PWD:$PATH
 }
 
-# Waits until `where --stay` has printed so many lines to a file.
-await() {
+# Waits until a command succeeds. A fixed pause would be too short on a busy machine.
+eventually() {
     for _ in {1..1200}; do
-        [[ -f $2 && $(grep -c '^[0-9-]' "$2") -ge $1 ]] && return
+        "$@" && return
         sleep 0.05
     done
-    echo "timed out waiting for $2"
+    echo "timed out waiting for: $*"
+}
+
+has_lines() {
+    [[ -f $2 && $(grep -c '^[0-9-]' "$2") -ge $1 ]]
+}
+
+# Waits until `where --stay` has printed so many lines to a file.
+await() {
+    eventually has_lines "$@"
+}
+
+# Whether this process is pbspin and sleeps, as it does while it waits for cores.
+is_waiting() {
+    [[ $(ps -o state=,comm= -p "$1") == S*pbspin ]]
+}
+
+# Whether so many threads of the session that this process leads are running ./busy.
+are_busy() {
+    # shellcheck disable=SC2009
+    [[ $(ps -L -o state=,comm= -s "$2" | grep -c '^R *busy') -ge $1 ]]
+}
+
+# Whether a session has nothing left but zombies.
+has_ended() {
+    [[ $(ps -o state= -s "$1") != *[!Z[:space:]]* ]]
+}
+
+# pbspin --verify, through a file: a filter in a pipe would start up busy, as a process of the job.
+# Its parent poses as another job, or the user's ranks outside any job would count as this one's.
+verify() {
+    # shellcheck disable=SC2016
+    env PBS_JOBID=0.other sh -c 'PBS_JOBID=$0 pbspin --verify "$@"; exit' "$PBS_JOBID" "$@" >report
 }
 
 # shellcheck source=tests/cluster/prelude.sh

@@ -58,7 +58,7 @@ raised
 $ two_cores; export PBS_JOBID=$BASHPID.server
 $ verdict() {
 >     "$@" >ranks & await 2 ranks
->     pbspin --verify --json >report; echo "$? $(jq -c '[(.hosts[0].ranks | length), .faults[].kind]' report)"
+>     verify --json; echo "$? $(jq -c '[(.hosts[0].ranks | length), .faults[].kind]' report)"
 >     touch done; wait; rm done ranks
 > }
 $ verdict pbspin --cpus all launch hydra 2 where --stay
@@ -74,12 +74,20 @@ $ cc -O -fopenmp -xc - -o spin <<<'int puts(const char *), fflush(void *);
 >     int main(void) { _Pragma("omp parallel") { puts("0"); fflush(0); for (;;); } }' || skip needs OpenMP
 $ verdict() {
 >     PMI_RANK=0 OMP_NUM_THREADS=2 GOMP_CPU_AFFINITY=$1 ./spin >threads & await 2 threads
->     pbspin --verify --json | jq -c '[.hosts[0].ranks[0].busy_threads, .faults[].kind]'
+>     verify --json; jq -c '[.hosts[0].ranks[0].busy_threads, .faults[].kind]' report
 >     kill $!; wait; rm threads
 > }
 $ verdict "$A $B"; verdict "$A $A"
 [2]
 [2,"shared-cores"]
+
+# --verify sees a rank outside the job's CPUs, on a host described as having only one
+$ two_cores; export PBS_JOBID=$BASHPID.server
+$ launch hydra 1 where --stay >rank & await 1 rank
+$ HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC="core:1 pu:1(indexes=$A)" verify --json; echo $?; touch done; wait
+1
+$ jq -c '[.faults[].kind]' report
+["outside"]
 
 # --verify of a job that is not here
 $ status_of pbspin --verify 987654321.server --json
@@ -108,62 +116,63 @@ $ echo "localhost:2 binding=user:$B,$A" >hosts; kinds --no-agent mpirun.mpich -f
 
 # --check has a time limit, passes signals on, and isn't held by a daemon
 $ needs mpirun.mpich; two_cores
-$ printf '#!/bin/sh\necho waiting for node7; echo $$ >pid; trap "" TERM; exec sleep 30\n' >mpirun; chmod +x mpirun
-$ pbspin --check --json --timeout 1 --mpi mpich ./mpirun -n 2 true | jq -r '.faults[].message'; kill "$(<pid)" 2>/dev/null || echo gone
-the launcher was stopped at the limit of 1 s after starting 0 ranks, and said: waiting for node7
+$ printf '#!/bin/sh\necho waiting for node7; echo $$ >pid; trap "" TERM; exec sleep 300\n' >mpirun; chmod +x mpirun
+$ pbspin --check --json --timeout 2 --mpi mpich ./mpirun -n 2 true | jq -r '.faults[].message'; kill "$(<pid)" 2>/dev/null || echo gone
+the launcher was stopped at the limit of 2 s after starting 0 ranks, and said: waiting for node7
 gone
 $ rm pid; pbspin --check --mpi mpich ./mpirun -n 2 true >out & await 1 pid; kill $!; wait $! 2>/dev/null; echo $?; grep -c node7 out
 143
 1
-$ printf '#!/bin/sh\nsleep 5 &\nprintf "noise\\0 without an end"; exec mpirun.mpich "$@"\n' >mpirun
-$ timeout 4 pbspin --check --mpi mpich ./mpirun -n 2 true | tail -n 1
+$ printf '#!/bin/sh\nsleep 300 & echo $! >daemon\nprintf "noise\\0 without an end"; exec mpirun.mpich "$@"\n' >mpirun
+$ timeout 50 pbspin --check --mpi mpich ./mpirun -n 2 true | tail -n 1; kill "$(<daemon)" 2>/dev/null
 2 ranks on 1 host: all is well
 
 # --verify sees overload, moved ranks, tasks, forked work and nothing
 $ two_cores; make_busy; whole_job_on here; export PBS_JOBID=$BASHPID.server OMP_NUM_THREADS=1
-$ faults() {
->     setsid "${@:2}" >ranks 2>/dev/null & await "$1" ranks; sleep 0.2
->     pbspin --verify --json | jq -c '[.hosts[0].ranks[].program, (.faults[] | .kind, (.message | split(",")[0]))]'
->     { kill -- -$!; wait; } 2>/dev/null; rm ranks; sleep 0.1
+$ mkfifo never; faults() {
+>     setsid "${@:3}" >ranks 2>/dev/null & await "$1" ranks; eventually are_busy "$2" $!
+>     verify --json; jq -c '[.hosts[0].ranks[].program, (.faults[] | .kind, (.message | split(",")[0]))]' report
+>     { kill -- -$!; wait; } 2>/dev/null; rm ranks; eventually has_ended $!
 > }
-$ faults 3 launch hydra 3 taskset -c "$A" ./busy 9 | sed 's/oversubscribed\|shared-cores/overload/'
+$ faults 3 3 launch hydra 3 taskset -c "$A" ./busy 120 | sed 's/oversubscribed\|shared-cores/overload/'
 ["busy","busy","busy","overload","3 ranks can use only 1 CPU between them"]
-$ faults 1 pbspin -c 1 launch hydra 1 env OMP_NUM_THREADS=16 ./busy 9 | sed 's/oversubscribed\|shared-cores/overload/'
+$ faults 1 16 pbspin -c 1 launch hydra 1 env OMP_NUM_THREADS=16 ./busy 120 | sed 's/oversubscribed\|shared-cores/overload/'
 ["busy","overload","16 busy threads can use only 1 CPU between them"]
-$ cp "$(command -v taskset)" rebind; faults 1 pbspin --task ./rebind -c "$B" ./busy 9
+$ cp "$(command -v taskset)" rebind; faults 1 1 pbspin --task ./rebind -c "$B" ./busy 120
 ["busy","moved","ranks are not where pbspin put them"]
-$ faults 2 pbspin -c 1 launch hydra 1 sh -c './busy 9 & ./busy 9'
+$ faults 2 2 pbspin -c 1 launch hydra 1 sh -c './busy 120 & ./busy 120'
 ["busy","shared-cores","2 busy threads can use only 1 CPU between them"]
-$ faults 2 pbspin launch hydra 1 sh -c 'pbspin --task ./busy 9 & pbspin --task ./busy 9; wait' | sed 's/"sh",//; s/,"sh"//'
+$ faults 2 2 pbspin launch hydra 1 sh -c 'pbspin --task ./busy 120 & pbspin --task ./busy 120; wait' | sed 's/"sh",//; s/,"sh"//'
 ["busy","busy"]
-$ faults 1 ./busy 9
+$ faults 1 1 ./busy 120
 ["busy"]
-$ faults 0 sleep 9
+$ faults 1 0 sh -c 'echo -; read -r _ <never'
 ["unseen","no rank"]
 
 # --verify never counts another job's ranks, and -v lists busy threads
 $ two_cores; make_busy; export PBS_JOBID="$BASHPID[1].server"
 $ PBS_JOBID="${PBS_JOBID%%[*}[2].server" launch hydra 2 where --stay >others & await 2 others
-$ pbspin --cpus all --task -t 2 ./busy 9 >own & await 1 own; sleep 0.2
-$ pbspin --verify -v | grep -E '^  rank t|well' | sed -E 's/[0-9]+,/N,/; s/[0-9]+:.*//'; kill $!; touch done; wait
+$ setsid pbspin --cpus all --task -t 2 ./busy 120 >own & await 1 own; eventually are_busy 2 $!
+$ verify -v; grep -E '^  rank t|^1 rank' report |
+>     sed -E 's/[0-9]+,/N,/; s/[0-9]+:.*//; s/nothing wrong in what could be seen/all is well/'; kill $!; touch done; wait
   rank t, process N, thread 
   rank t, process N, thread 
 1 rank: all is well
 
 # --verify doesn't take the pbsdsh that carries it for a busy program
 $ two_cores; make_busy; cp busy pbsdsh; export PBS_JOBID=$BASHPID.server OMP_NUM_THREADS=1
-$ ./busy 9 >own & ./pbsdsh 9 >carrier & await 1 own; await 1 carrier
-$ pbspin --verify --json | jq -c '[.hosts[0].ranks[].program]'; kill $(jobs -p); wait
+$ ./pbsdsh 120 >carrier & setsid ./busy 120 >own & await 1 own; await 1 carrier; eventually are_busy 1 $!
+$ verify --json; jq -c '[.hosts[0].ranks[].program]' report; kill $(jobs -p); wait
 ["busy"]
 
 # --verify --all-hosts names the hosts that have no rank or don't answer
 $ two_cores; job_on here idle{1,2} down slow; export PBS_JOBID=$BASHPID.server; PATH=$PWD:$PATH
-$ printf '#!/bin/sh\ncase $4 in down) echo no route >&2;; slow) sleep 9;; *) echo "pbspin-report $4 host 0 0 x 0 0 0 ;";; esac\n' >ssh; chmod +x ssh
+$ printf '#!/bin/sh\ncase $4 in down) echo no route >&2;; slow) exec sleep 60;; *) echo "pbspin-report $4 host 0 0 x 0 0 0 ;";; esac\n' >ssh; chmod +x ssh
 $ pbspin --cpus all launch hydra 2 where --stay >ranks & await 2 ranks
-$ pbspin --verify --all-hosts --timeout 1 --json >report; echo $?; touch done; wait
+$ verify --all-hosts --timeout 4 --json; echo $?; touch done; wait
 1
 $ jq -c '([.hosts[].ranks | length] | add), (.faults[] | [.kind, .hosts, .message])' report
 2
 ["unreachable",["down"],"no answer: no route"]
 ["unseen",["idle1","idle2"],"no rank, task or busy program is running"]
-["unreachable",["slow"],"no answer within 1 s"]
+["unreachable",["slow"],"no answer within 4 s"]

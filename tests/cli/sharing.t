@@ -21,6 +21,21 @@ true
 $ stat -c %a pbspin2-*; touch done; wait
 700
 
+# Every rank holds its own cores, not only the one that planned
+$ two_cores; eval "$(pbspin --env)"
+$ rank() { MPI_LOCALRANKID=$1 MPI_LOCALNRANKS=2 PMI_RANK=$1 exec where --stay >rank$1; }
+$ rank 0 & planner=$!; await 1 rank0; rank 1 & await 1 rank1
+$ kill $planner; wait $planner 2>/dev/null
+$ pbspin --dry-run --json -n 1 | jq -r '.hosts[0].taken' | sed "s/^$B$/B/"; touch done; wait
+B
+
+# A core is taken if any of its hardware threads is
+$ two_cores; export HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC="core:1 pu:2(indexes=$A,$B)"
+$ pbspin --cpus "$A" launch hydra 1 where --stay >first & await 1 first
+$ pbspin launch hydra 1 where 2>&1 | cut -d';' -f1; touch done; wait
+pbspin: HOST: your other launches leave 0 cores and this one needs 1, so they will share
+0 AB
+
 # A launch is pinned even if the record can't be kept
 $ two_cores
 $ PBSPIN_RECORD_DIR=/proc pbspin --strict launch hydra 2 where 2>&1 | sed 's/, as .*//' | sort
@@ -67,6 +82,12 @@ interleave 0/0-8 1/0-8
 $ lstopo-no-graphics -i "$BOX" --of xml | sed 's/allowed_nodeset="[^"]*"/allowed_nodeset="0x2"/' >box.xml
 $ BOX=box.xml ask "$places" --mem bind -n 2
 bind 0-7/1 8-15/1
+
+# A rank gets the memory policy that was asked for
+$ needs numactl; numactl --interleave all true 2>/dev/null || skip needs memory policies
+$ for policy in bind interleave; do pbspin --mem $policy launch hydra 1 numactl --show | grep ^policy; done
+policy: bind
+policy: interleave
 
 # A host is discovered once, and anew if it has changed or the file is damaged
 $ lstopo-no-graphics -i 'numa:1 core:1 pu:1' box.xml; export HWLOC_THISSYSTEM=1 HWLOC_XMLFILE=$PWD/box.xml

@@ -51,8 +51,8 @@ $ rm -r p; PBS_QUEUE=big hooked | wc -c
 
 # A scheduler that is slow or talks nonsense is asked once, and doesn't stop the launch
 $ two_cores; job_on here; PATH=$PWD:$PATH
-$ printf '#!/bin/sh\necho >>asked; trap "" TERM; sleep 60\n' >qstat; chmod +x qstat
-$ for _ in 1 2; do timeout 8 pbspin -q launch hydra 1 where; done; wc -l <asked
+$ printf '#!/bin/sh\necho >>asked; trap "" TERM; sleep 120\n' >qstat; chmod +x qstat
+$ for _ in 1 2; do timeout 60 pbspin -q launch hydra 1 where; done; wc -l <asked
 0 AB
 0 AB
 1

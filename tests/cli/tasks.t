@@ -8,17 +8,17 @@ $ for _ in {1..20}; do pbspin --task sh -c "$task" >>out & done; wait; sort -u o
 
 # Waiters are served in order, so a wide task isn't starved
 $ two_cores; pbspin --task where --stay >first & await 1 first
-$ pbspin --task -c 2 sh -c 'echo wide $(where)' >>out & sleep 0.3
-$ pbspin --task echo narrow >>out & sleep 0.3; cat out
+$ pbspin --task -c 2 sh -c 'echo wide $(where)' >>out & eventually is_waiting $!
+$ pbspin --task echo narrow >>out & eventually is_waiting $!; cat out
 $ touch done; wait; cat out
 wide - AB
 narrow
 
 # A killed task frees its cores, though its children live on, and a stopped one holds up nobody else
-$ two_cores; pbspin --task -c 2 sh -c 'where; sleep 3 & wait' >first & await 1 first; holder=$!
-$ timeout 2 pbspin --task -c 2 where & sleep 0.2; disown $holder; kill -9 $holder; wait $!
+$ two_cores; pbspin --task -c 2 sh -c 'where --stay & wait' >first & await 1 first; holder=$!
+$ pbspin --task -c 2 where >next & eventually is_waiting $!; disown $holder; kill -9 $holder; await 1 next; cat next
 - AB
-$ pbspin --task where --stay >second & await 1 second; kill -STOP $!; timeout 2 pbspin launch hydra 1 where
+$ pbspin --task where --stay >second & await 1 second; kill -STOP $!; timeout 60 pbspin launch hydra 1 where
 0 B
 $ kill -CONT $!; touch done; wait
 
@@ -27,7 +27,10 @@ $ echo typed | pbspin --task cat; status_of pbspin --task sh -c 'exit 3'
 typed
 status 3
 $ two_cores; signals() { "$@" grep -E '^Sig(Blk|Ign)' /proc/self/status | cut -c1-7,18-; }
-$ pbspin --task -c 2 sleep 0.3 & sleep 0.1; (trap '' HUP CHLD; cmp <(signals) <(signals pbspin --task) && echo same)
+$ pbspin --task -c 2 where --stay >first & await 1 first
+$ (trap '' HUP CHLD; signals >plain; signals pbspin --task >task) &
+$ waits_below() { for pid in $(pgrep -P "$1"); do is_waiting "$pid" && return; done; is_waiting "$1"; }
+$ eventually waits_below $!; touch done; wait; cmp plain task && echo same
 same
 
 # A task that can never fit is refused at once
@@ -45,7 +48,8 @@ $ pbspin --task where; pbspin --task -t 2 where; pbspin --task -c 2 -t auto wher
 
 # Inside a rank or a task, tasks and launches divide its domain
 $ needs mpirun.mpich; two_cores
-$ pbspin mpirun.mpich -n 1 sh -c 'for _ in 1 2; do pbspin --task sh -c "where; sleep 0.3" & done; wait' | sort | xargs
+$ pbspin mpirun.mpich -n 1 sh -c 'for _ in 1 2; do pbspin --task where --stay & done; wait' >tasks &
+$ await 2 tasks; touch done; wait; sort tasks | xargs
 0 A 0 B
 $ pbspin --task -c 2 mpirun.mpich -n 2 where | sort | xargs
 0 A 1 B
@@ -69,7 +73,7 @@ $ two_cores; make_busy
 $ pbspin --cpus "$B" where; pbspin -t 1 where
 - B
 - AB threads=1
-$ pbspin -t 1 ./busy 9 >first & await 1 first; pbspin -t 1 ./busy | cat first -
+$ pbspin -t 1 ./busy 120 >first & await 1 first; pbspin -t 1 ./busy | cat first -
 - A threads=1
 - B threads=1
 $ pbspin --dry-run --json -t 1 ./busy | jq --arg B "$B" '[.hosts[0].ranks[].cpus] == [$B]'
@@ -88,7 +92,7 @@ $ pbspin --strict -t 1 ./driver 'where; mpirun.mpich -n 2 where | sort; pbspin l
 
 # Threads that pbspin hands to a threaded program are reserved
 $ two_cores; make_busy; export NCPUS=4 OMP_NUM_THREADS=4
-$ pbspin -q launch hydra 1 ./busy 9 >first & await 1 first; cat first
+$ pbspin -q launch hydra 1 ./busy 120 >first & await 1 first; cat first
 0 AB threads=2
 $ pbspin launch hydra 1 ./busy 2>&1 | grep -o 'so they will share.*'; pkill -P $!
 so they will share; give each a part with -t or -c, or have it wait for cores with --wait

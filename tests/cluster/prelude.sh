@@ -30,7 +30,7 @@ load_mpi() {
     *) export UCX_TLS=self,sm,tcp HYDRA_LAUNCHER=rsh HYDRA_LAUNCHER_EXEC=${PBS_NODEFILE%/*}/bin/$REMOTE_SHELL ;;
     esac
 }
-export -f load_mpi await status_of
+export -f load_mpi eventually has_lines await status_of
 
 # job '[OPTIONS] CPUS:SLOTS ...' SCRIPT: runs a job script, with options and hosts as simjob takes them.
 job() {
