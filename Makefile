@@ -27,7 +27,7 @@ SILENT = $(findstring s,$(firstword -$(MAKEFLAGS)))
 step = $(if $(or $(filter 1,$(V)),$(SILENT)),,@printf '  %-3s %s\n' $(1) $(2);)
 
 .PHONY: all install uninstall dist clean deps deps-dev demo check check-sanitized check-valgrind \
-	check-cluster check-builds lint fuzz bench FORCE
+	check-combinations check-cluster check-builds lint fuzz bench FORCE
 
 all: $(BUILD)/pbspin $(BUILD)/pbspin-start $(BUILD)/libpbspin-preload.so
 
@@ -114,6 +114,10 @@ $(BUILD)/run-tests: $(TEST_OBJECTS) $(OBJECTS)
 check: all $(BUILD)/run-tests
 	$(BUILD)/run-tests
 	$(BUILD)/run-tests tests/cli/*.t
+	$(if $(CASE),,tests/combinations $(BUILD))
+
+check-combinations: all
+	tests/combinations $(BUILD) '*'
 
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 check-sanitized:
