@@ -12,7 +12,7 @@ BASE_FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNING
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
 
-SOURCES = $(filter-out src/main.c src/pin/preload.c src/pin/starter.c src/host/no_udev.c \
+SOURCES = $(filter-out src/main.c src/hook/preload.c src/hook/starter.c src/host/no_udev.c \
 	$(if $(LIBCGROUP),src/host/no_libcgroup.c),$(wildcard src/*.c src/*/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wildcard tests/test_*.c))
@@ -44,10 +44,10 @@ $(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 $(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS) $(if $(filter 1,$(STATIC)),$(BUILD)/src/host/no_udev.o)
 	$(call step,LD,$@) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(if $(filter 1,$(STATIC)),$(STATIC_LINK),$(SHARED_LINK)) -o $@
 
-$(BUILD)/pbspin-start: src/pin/starter.c include/pin/hook_names.h Makefile $(BUILD)/settings
+$(BUILD)/pbspin-start: src/hook/starter.c include/hook/names.h Makefile $(BUILD)/settings
 	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -static -s -fno-sanitize=all $< -o $@
 
-$(BUILD)/libpbspin-preload.so: src/pin/preload.c include/mpi/rank_variables.h include/pin/hook_names.h \
+$(BUILD)/libpbspin-preload.so: src/hook/preload.c include/mpi/rank_variables.h include/hook/names.h \
 		Makefile $(BUILD)/settings
 	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
 		-ffreestanding -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
@@ -136,7 +136,7 @@ check-cluster: all $(BUILD)/run-tests
 C_FILES = $(wildcard src/*.c src/*/*.c tests/*.c tests/*/*.c)
 LINT_FLAGS = $(BASE_FLAGS) $(TEST_FLAGS) $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I mpich)) -Werror
 # Each folder of the source may include only itself and those before it.
-LAYERS = base host plan mpi pbs pin report
+LAYERS = base host plan mpi pbs hook pin launch report
 lint:
 	@allowed=; for layer in $(LAYERS); do allowed="$$allowed$${allowed:+|}$$layer"; \
 		! grep -rn '^#include "' src/$$layer include/$$layer | grep -vE "#include \"($$allowed)/" || exit; done

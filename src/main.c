@@ -1,162 +1,148 @@
-/* Options, then job, share and plan, then changes to the environment, then exec or print. */
+/* Options, then facts, a decision and changes to the environment, then exec or print. */
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "hook/hooks.h"
 #include "host/program.h"
 #include "host/wrapper.h"
-#include "options.h"
 #include "pin/agent.h"
-#include "pin/hook_names.h"
-#include "pin/hooks.h"
-#include "pin/occupy.h"
-#include "report/check.h"
-#include "report/dry_run.h"
-#include "report/probe.h"
+#include "report/report.h"
 #include "report/verify.h"
 
-enum { CHECK_SECONDS = 60, VERIFY_SECONDS = 20 };
+/* What to run if pbspin fails after a hook has started it. */
+static struct {
+    char **command;
+    const char *caught;
+} fallback;
 
-static struct options options;
-
-/* `file` may be NULL. */
-static _Noreturn void exec_command(const struct changes *changes, const char *file)
+/* `file` is the one to run in place of command[0], or NULL. */
+static _Noreturn void run(char **command, const char *file, struct changes changes)
 {
-    struct changes all = *changes;
-    pass_into_container(&all, options.command);
-    changes_apply(&all);
-    if (options.file)
-        program_exec_again(options.file, options.command);
-    program_exec(file ? file : options.command[0], options.command);
+    pass_into_container(&changes, command);
+    changes_apply(&changes);
+    program_exec(file ? file : command[0], command);
 }
 
-static struct changes bind_rank(const struct rank *rank)
+static _Noreturn void run_fallback(const char *cause)
 {
-    struct changes changes = {0};
-    char **deferred = options.off ? NULL : agent_after_attach(&options.handoff, options.command);
-    if (deferred) {
-        options.command = deferred;
-        threads_export(&changes, options.threads);
-    } else if (!options.off) {
-        changes = agent_bind(&options.handoff, rank, options.threads, options.command);
+    say(format("not pinning: %s", cause));
+    run(fallback.command, program_caught(fallback.caught), undo_exports(THREADS_VARIABLE));
+}
+
+/* Nobody typed what a hook has started, and the hook may be another release's, so it must run. */
+static void prepare_fallback(char **argv)
+{
+    bool by_hook = equal(base_name(argv[0]), STARTER_PROGRAM);
+    for (; *argv && !equal(*argv, "--"); argv++) {
+        if (equal(*argv, "--probe"))
+            return;
+        by_hook |= starts_with(*argv, "--from");
+        if (starts_with(*argv, "--from-file="))
+            fallback.caught = strchr(*argv, '=') + 1;
     }
-    agent_clean(&changes);
-    return changes;
+    if (by_hook && *argv && argv[1]) {
+        fallback.command =
+            fallback.caught ? program_own_words(fallback.caught, argv + 1) : argv + 1;
+        die_into(run_fallback);
+    }
 }
 
-static _Noreturn void run_rank(void)
-{
-    const struct rank rank = rank_identify(getpid(), process_own_environment());
-    const struct changes changes = bind_rank(&rank);
-    exec_command(&changes, options.file ? NULL : rank_find_program(&rank, options.command[0]));
-}
-
-/* Execs a program that has its place, unless it may start launches, which are to be pinned too. */
-static void exec_unless_driver(const struct changes *changes, const char *file)
-{
-    const char *program = *wrapped_program(options.command, NULL);
-    if (!program || !(is_driver(program) || is_among(base_name(program), LAUNCHER_NAMES)) ||
-        !changes_get(changes, PLACE_VARIABLE))
-        exec_command(changes, file);
-    changes_apply(changes);
-    /* The options that divide a host have been used up. */
-    struct settings *settings = &options.handoff.settings;
-    *settings = (struct settings){.voice = settings->voice,
-                                  .strict = settings->strict,
-                                  .bind_threads = settings->bind_threads};
-}
-
-/* "mpirun pbspin ./app" does what --rank does. Returns if the program may start launches too. */
-static void run_if_rank(void)
-{
-    if (options.file || !rank_variables_in(process_own_environment()))
-        return;
-    const struct rank rank = rank_identify(getpid(), process_own_environment());
-    const struct place place = place_decode(getenv(PLACE_VARIABLE), options.handoff.job.id);
-    if (!rank_was_launched(&rank) || (place.cpus && place.holder != getpid()) ||
-        launcher_identify(options.command, NULL, NULL).file)
-        return;
-    const struct changes changes = bind_rank(&rank);
-    exec_unless_driver(&changes, rank_find_program(&rank, options.command[0]));
-}
-
-static _Noreturn void run_unpinned(void)
-{
-    struct changes changes = {0};
-    launch_undo(&changes, THREADS_VARIABLE);
-    exec_command(&changes, NULL);
-}
-
-static void print_shell_code(const struct changes *changes, bool raise_locked_memory)
+static void print_shell_code(const struct changes *changes, enum shell shell, bool raises_limit)
 {
     struct text code = {0};
-    changes_add_shell_code(changes, options.shell, &code);
+    changes_add_shell_code(changes, shell, &code);
     struct rlimit limit;
-    if (raise_locked_memory && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
-        text_add(&code, "%s %s;\n",
-                 options.shell == SHELL_CSH ? "limit memorylocked" : "ulimit -S -l",
+    if (raises_limit && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
+        text_add(&code, "%s %s;\n", shell == SHELL_CSH ? "limit memorylocked" : "ulimit -S -l",
                  limit.rlim_max == RLIM_INFINITY ? "unlimited"
                                                  : format("%ju", (uintmax_t)limit.rlim_max >> 10));
     print_output(code);
 }
 
-static struct order order_for(enum purpose purpose)
+static int run_launch(const struct invocation *invocation)
 {
-    return (struct order){
-        .purpose = purpose,
-        .command = options.command,
-        .file = options.file,
-        .mpi = options.mpi,
-        .topology = options.topology,
-        .threads = options.threads,
-        .insists = options.insists,
-        .off = options.off || options.unset,
-    };
-}
-
-static void run_task(void)
-{
-    const struct changes changes = launch_task(order_for(FOR_EXEC), &options.handoff);
-    messages_flush(options.handoff.settings.voice, options.handoff.settings.strict);
-    exec_unless_driver(&changes, NULL);
-}
-
-static int run_launch(enum purpose purpose)
-{
-    const struct settings *settings = &options.handoff.settings;
-    const struct order order = order_for(purpose);
-    if (settings->strict)
-        die_into(NULL);
-    if (purpose == FOR_CHECK)
-        return check_launch(order, &options.handoff, options.json,
-                            options.seconds ? options.seconds : CHECK_SECONDS);
-
-    const struct launch launch = launch_prepare(order, &options.handoff);
-    const struct messages messages = messages_pending();
-    const bool raised = !order.off && launch.changes.count &&
-                        !(settings->site && purpose == FOR_SHELL) && affinity_raise_locked_memory();
-    messages_flush(settings->voice, settings->strict);
-    options.command = launch.order.command;
-    if (purpose == FOR_EXEC)
-        exec_command(&launch.changes, NULL);
-    if (purpose == FOR_SHELL)
-        print_shell_code(&launch.changes, raised);
-    else if (options.json)
-        dry_run_print_json(&launch, messages);
+    const struct options *options = &invocation->handoff.options;
+    const struct launch launch = launch_gather(invocation);
+    const struct outcome outcome = launch_act(&launch);
+    const enum action action = outcome.decision.action;
+    const bool raised = action != ACTION_PASS && !(options->site && action == ACTION_WATCH) &&
+                        affinity_raise_locked_memory();
+    say_once(options, outcome.messages, options->dry_run ? NULL : launch.handoff.launch.id, true);
+    if (options->dry_run)
+        dry_run_print(&launch, &outcome);
+    else if (options->mode == MODE_ENV)
+        print_shell_code(&outcome.changes, options->shell, raised);
     else
-        dry_run_print(&launch);
+        run(outcome.command, program_caught(options->caught), outcome.changes);
     return EXIT_SUCCESS;
 }
 
-/* Nobody typed pbspin in front of a command that a hook has caught, so that must run regardless. */
-static void rescue_if_caught(char **argv)
+/* Runs a rank or a task that has its cores. If it may start launches, those are pinned too. */
+static int run_enclosed(const struct invocation *invocation, const char *file,
+                        struct changes changes)
 {
-    for (; *argv && argv[1] && !equal(*argv, "--"); argv++) {
-        if (starts_with(*argv, "--from-file=") && equal(argv[1], "--")) {
-            options.file = strchr(*argv, '=') + 1;
-            options.command = program_own_words(options.file, argv + 2);
-            die_into(run_unpinned);
-        }
+    const char *program = *wrapped_program(invocation->command, NULL);
+    if (!program || !(is_driver(program) || is_among(base_name(program), LAUNCHER_NAMES)) ||
+        !changes_get(&changes, ENCLOSURE_VARIABLE))
+        run(invocation->command, file, changes);
+    changes_apply(&changes);
+
+    /* The options that divide a host have been used up. */
+    const struct options *outer = &invocation->handoff.options;
+    struct invocation inner = {.handoff = invocation->handoff, .command = invocation->command};
+    inner.handoff.options = (struct options){.voice = outer->voice,
+                                             .threads = outer->threads,
+                                             .mpi = outer->mpi,
+                                             .strict = outer->strict,
+                                             .bind_threads = outer->bind_threads};
+    return run_launch(&inner);
+}
+
+static int run_task(const struct invocation *invocation)
+{
+    const struct options *options = &invocation->handoff.options;
+    const struct launch launch = launch_gather(invocation);
+    const struct outcome outcome = launch_act(&launch);
+    /* A farm's tasks all have the same to say, and the same parent. */
+    const bool each_speaks = options->strict || options->voice == VOICE_VERBOSE;
+    say_once(options, outcome.messages, each_speaks ? NULL : format("%d", getppid()), true);
+    return run_enclosed(invocation, NULL, outcome.changes);
+}
+
+static int run_rank(const struct invocation *invocation, const struct rank *rank)
+{
+    const struct options *options = &invocation->handoff.options;
+    char **command = invocation->command;
+    struct changes changes = {0};
+    char **deferred = invocation->off ? NULL : agent_after_attach(&invocation->handoff, command);
+    if (deferred) {
+        command = deferred;
+        threads_export(&changes, options->threads);
+    } else if (!invocation->off) {
+        changes = agent_bind(&invocation->handoff, rank, command, invocation->messages);
     }
+    hooks_remove(&changes);
+    const char *file =
+        options->caught ? program_caught(options->caught) : rank_find_program(rank, command[0]);
+    if (options->mode == MODE_RANK || deferred)
+        run(command, file, changes);
+    return run_enclosed(invocation, file, changes);
+}
+
+/* "mpirun pbspin ./app" does what --rank does. */
+static bool is_unbound_rank(const struct invocation *invocation, const struct rank *rank)
+{
+    const struct handoff *handoff = &invocation->handoff;
+    const struct enclosure outer = enclosure_decode(getenv(ENCLOSURE_VARIABLE), handoff->job.id);
+    return !handoff->options.caught && !handoff->options.dry_run && rank_was_launched(rank) &&
+           (!outer.cpus || outer.holder == getpid()) &&
+           !launcher_identify(behind_plain_wrappers(invocation->command), NULL, NULL).file;
+}
+
+static int print_text(const char *lines)
+{
+    print_output((struct text){.chars = duplicate(lines), .length = strlen(lines)});
+    return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
@@ -167,29 +153,33 @@ int main(int argc, char **argv)
     hooks_reveal_preload();
     if (equal(argv[1], ALIVE_OPTION))
         return ALIVE_STATUS;
-    rescue_if_caught(argv);
-    options = options_parse(argv);
+    prepare_fallback(argv);
+    const struct invocation invocation = invocation_read(argv);
+    const struct options *options = &invocation.handoff.options;
+    const struct words environment = process_own_environment();
+    struct rank rank = {0};
+    if (options->mode == MODE_RANK || rank_variables_in(environment))
+        rank = rank_identify(getpid(), environment);
 
-    switch (options.mode) {
+    switch (options->mode) {
+    case MODE_HELP:
+        return print_text(usage_text());
+    case MODE_VERSION:
+        return print_text("pbspin " VERSION "\n");
     case MODE_RANK:
-        run_rank();
+        return run_rank(&invocation, &rank);
     case MODE_TASK:
-        run_task();
-        return run_launch(FOR_EXEC);
-    case MODE_PROBE:
-        return probe_report(&options.handoff, options.command[0]);
-    case MODE_VERIFY:
-        return verify((struct inquiry){options.command[0], options.all_hosts, options.json,
-                                       options.handoff.settings.voice,
-                                       options.seconds ? options.seconds : VERIFY_SECONDS});
+        return run_task(&invocation);
     case MODE_CHECK:
-        return run_launch(FOR_CHECK);
-    case MODE_DRY_RUN:
-        return run_launch(FOR_DRY_RUN);
+        return check_launch(invocation);
+    case MODE_PROBE:
+        return probe_report(&invocation.handoff, invocation.command[0]);
+    case MODE_VERIFY:
+        return verify(options, invocation.command[0]);
     case MODE_ENV:
-        return run_launch(FOR_SHELL);
+        return run_launch(&invocation);
     default:
-        run_if_rank();
-        return run_launch(FOR_EXEC);
+        return is_unbound_rank(&invocation, &rank) ? run_rank(&invocation, &rank)
+                                                   : run_launch(&invocation);
     }
 }

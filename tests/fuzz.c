@@ -5,14 +5,12 @@
 
 #include "base/arena.h"
 #include "base/json.h"
+#include "hook/hooks.h"
 #include "host/cgroup.h"
 #include "host/wrapper.h"
 #include "mpi/hosts.h"
-#include "options.h"
 #include "pbs/holding.h"
 #include "pbs/scheduler.h"
-#include "pin/hooks.h"
-#include "pin/undo.h"
 #include "report/report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -83,30 +81,27 @@ static void fuzz_lines(struct text input)
     char **command = (char **)words_split(format("pbspin %s", input.chars), " ").at;
     for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
         (*mpi)->read_line(&(struct cmdline){0}, command);
-    const struct options options = options_parse(command);
-    require(handoff_decode(&(struct handoff){0}, handoff_encode(&options.handoff)));
+    const struct handoff handoff = invocation_read(command).handoff;
+    char **again = (char *[]){"pbspin", duplicate(handoff_encode(&handoff)), NULL};
+    require(!options_read_typed(&(struct options){0}, &again));
     command_binder((char *[]){"sh", "-c", input.chars, NULL}, NULL);
 }
 
 static void fuzz_variables(struct text input)
 {
     use_environment(UNDO_VARIABLE " LD_PRELOAD ASAN_OPTIONS I_MPI_GTOOL", input.chars);
-    struct changes changes = {0};
-    undo_restore(&changes, NULL);
-    hooks_remove(&changes);
+    const struct changes changes = undo_exports(NULL);
     for (size_t i = 0; i < changes.count; i++)
         require(is_variable_name(changes.at[i].name));
 }
 
 static void fuzz_notes(struct text input)
 {
-    handoff_decode(&(struct handoff){0}, input.chars);
-    place_decode(input.chars, NULL);
+    enclosure_decode(input.chars, NULL);
     holding_here(input.chars);
-    holdings_may_be_whole(input.chars, 4);
-    layout_find_rank(input.chars, 3, &(size_t){0}, &(size_t){0});
+    rank_runs_expand(rank_runs_find(input.chars, 3));
     chunks_parse(input.chars, input.chars);
-    machine_decode(input.chars);
+    handoff_receive((struct options){.handoff = input.chars});
 }
 
 static void fuzz_reports(struct text input)
@@ -141,7 +136,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     parsing = false;
     environ = environment;
-    messages_discard();
     arena_release();
     return 0;
 }

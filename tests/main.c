@@ -43,6 +43,7 @@ int main(int argc, char **argv)
         tcase_set_timeout(units, 120);
         add_plan_tests(units);
         add_input_tests(units);
+        add_decide_tests(units);
         add_record_tests(units);
         add_judge_tests(units);
         suite_add_tcase(suite, units);

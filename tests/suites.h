@@ -9,6 +9,7 @@
 
 void add_plan_tests(TCase *tests);
 void add_input_tests(TCase *tests);
+void add_decide_tests(TCase *tests);
 void add_record_tests(TCase *tests);
 void add_judge_tests(TCase *tests);
 

@@ -99,7 +99,27 @@ START_TEST(thread_count)
 {
     const struct threads threads = threads_parse(thread_counts[_i].value, thread_counts[_i].ncpus);
     ck_assert_uint_eq(threads.count, thread_counts[_i].count);
-    ck_assert(threads.from_pbs == thread_counts[_i].from_pbs);
+    ck_assert((threads.origin == ORIGIN_PBS) == thread_counts[_i].from_pbs);
+}
+END_TEST
+
+/* A count and its origin, whether all ranks' threads fit, and the count on 2 cores of 4 CPUs. */
+static const struct {
+    size_t count;
+    enum origin origin;
+    bool all_fit;
+    size_t granted;
+} rank_threads[] = {
+    {0, ORIGIN_USER, true, 0}, {8, ORIGIN_USER, false, 8}, {8, ORIGIN_TYPED, false, 8},
+    {4, ORIGIN_PBS, true, 4},  {4, ORIGIN_PBS, false, 2},  {8, ORIGIN_PBS, true, 2},
+    {1, ORIGIN_PBS, false, 1}, {0, ORIGIN_AUTO, false, 2},
+};
+
+START_TEST(threads_of_a_rank)
+{
+    const struct threads threads = {NULL, rank_threads[_i].count, rank_threads[_i].origin};
+    ck_assert_uint_eq(threads_for_rank(threads, rank_threads[_i].all_fit, 2, 4),
+                      rank_threads[_i].granted);
 }
 END_TEST
 
@@ -251,6 +271,7 @@ void add_input_tests(TCase *tests)
     ADD_TABLE(tests, node_files_as_people_have_them, node_files);
     ADD_TABLE(tests, group_names, groups);
     ADD_TABLE(tests, thread_count, thread_counts);
+    ADD_TABLE(tests, threads_of_a_rank, rank_threads);
     ADD_TABLE(tests, launchers_lines, lines);
     ADD_TABLE(tests, ranks_that_bind_themselves, scripts);
     ADD_TABLE(tests, schedulers_answers, answers);

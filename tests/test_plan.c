@@ -13,7 +13,7 @@ static const struct {
     size_t ranks, threads;
     const char *widths, *domains;
 } known[] = {
-    /* Field cases 2, 3, 4, 5, 7 and 8. */
+    /* Cpusets from users' reports. */
     {"pack:2 numa:1 core:8 pu:1", "1,14-15", 3, 0, NULL, "1 14 15"},
     {"pack:2 numa:1 core:8 pu:1", "4,12", 2, 0, NULL, "4 12"},
     {"pack:4 numa:1 core:18 pu:1", "16-23", 8, 0, NULL, "16 17 18 19 20 21 22 23"},
@@ -25,7 +25,7 @@ static const struct {
     {"pack:2 numa:1 core:8 pu:2", "0-23", 24, 0, NULL,
      "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23"},
     {"core:4 pu:1", "1-2", 4, 0, NULL, "1 1 2 2"},
-    /* Field case 12: HBM beside DDR. */
+    /* HBM beside DDR. */
     {"pack:2 [numa] [numa] core:4 pu:1", "0-7", 4, 0, NULL, "0-1 2-3 4-5 6-7"},
     /* A known thread count trades width for staying inside a node. */
     {"pack:2 numa:1 core:6 pu:1", "0-11", 3, 0, NULL, "0-3 4-5,10-11 6-9"},
@@ -294,7 +294,7 @@ START_TEST(random_cpusets)
 END_TEST
 
 #if HWLOC_API_VERSION >= 0x20400
-/* Field case 13 and rule 6: 8 fast two-thread cores, then 8 that are slower by some margin. */
+/* Rule 6: 8 fast two-thread cores, then 8 that are slower by some margin. */
 static const struct {
     const char *info, *fast, *slow;
     size_t ranks;

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "host/record.h"
-#include "pin/host_plan.h"
+#include "pin/claim.h"
 #include "suites.h"
 
 struct launches {
@@ -16,7 +16,7 @@ struct launches {
     size_t reserved;
 };
 
-/* Field case 16, then fifty at once. */
+/* Each set of launches fills its machine. */
 static const struct launches crowds[] = {
     {"pack:2 numa:1 core:12 pu:2", 12, 2, "1", NULL, 24},
     {"pack:2 numa:1 core:12 pu:2", 12, 2, NULL, NULL, 24},
@@ -24,35 +24,30 @@ static const struct launches crowds[] = {
     {"pack:2 numa:2 core:50 pu:1", 50, 2, "2", NULL, 200},
 };
 
-/* A described machine that passes for this host, so that its cores are really reserved. */
-static struct host pretended(const char *topology)
-{
-    struct host host = host_described(topology, &(struct settings){0});
-    ((struct machine *)host.machine)->live = true;
-    return host;
-}
-
 /* Reserves cores as a launch does, reports whether that went without a warning, and stays. */
-static _Noreturn void launch(const struct launches *crowd, struct host host, int report)
+static _Noreturn void launch(const struct launches *crowd, const struct resources *host, int report)
 {
-    const struct demand demand = {.ranks = crowd->ranks,
-                                  .threads = threads_parse(crowd->threads, crowd->ncpus)};
-    host_plan(&host, &(struct handoff){0}, NULL, &demand, CLAIM_NOW);
-    if (write(report, messages_hold_warning() || record_problem() ? "n" : "y", 1) == 1)
+    const struct workload workload = {.ranks = crowd->ranks,
+                                      .threads = threads_parse(crowd->threads, crowd->ncpus)};
+    const struct placement placement =
+        claim_cores(host, &(struct handoff){0}, &workload, CLAIM_NOW);
+    if (write(report, messages_hold_warning(placement.messages) || record_problem() ? "n" : "y",
+              1) == 1)
         pause();
     _exit(1);
 }
 
 static size_t reserved_cores(const struct machine *machine)
 {
-    const struct reservations reservations = reservations_open((struct place){0});
+    const struct reservations reservations = reservations_open((struct enclosure){0});
     return machine_count_cores(machine, reservations_read(&reservations).cpus);
 }
 
 START_TEST(no_core_is_reserved_twice)
 {
     const struct launches *crowd = &crowds[_i];
-    const struct host host = pretended(crowd->topology);
+    const struct resources host =
+        resources_find(&(struct handoff){.options.topology = crowd->topology}, NULL);
     const char *directory = scratch_directory();
     record_use(directory, "1.server");
     int reports[2];
@@ -62,7 +57,7 @@ START_TEST(no_core_is_reserved_twice)
         children[i] = fork();
         ck_assert_int_ge(children[i], 0);
         if (children[i] == 0)
-            launch(crowd, host, reports[1]);
+            launch(crowd, &host, reports[1]);
     }
     for (size_t i = 0; i < crowd->count; i++) {
         char answer = 0;
@@ -119,7 +114,7 @@ START_TEST(planted_directories_are_not_trusted)
 {
     const char *directory = scratch_directory();
     const char *victim = scratch_directory();
-    const char *path = format("%s/pbspin2-%u", directory, geteuid());
+    const char *path = format("%s/pbspin3-%u", directory, geteuid());
     const int planted = equal(plants[_i], "symbolic link") ? symlink(victim, path)
                         : equal(plants[_i], "pipe")        ? mkfifo(path, 0600)
                                                            : mkdir(path, 0) || chmod(path, 0777);
@@ -131,22 +126,30 @@ START_TEST(planted_directories_are_not_trusted)
 }
 END_TEST
 
+static const char *read_word(const char *word, struct options *options)
+{
+    char **argv = (char *[]){"pbspin", duplicate(word), NULL};
+    return options_read_typed(options, &argv);
+}
+
 START_TEST(the_handoff_survives_its_word)
 {
     const struct handoff sent = {
-        .settings = {.widths = numbers_parse("4,2", 1, 9), .cpus = set_full(), .strict = true},
+        .options = {.widths = numbers_parse("4,2", 1, 9), .cpus = set_full(), .strict = true},
         .host = "n1",
         .job = {.id = "7[2].a b@c=d", .mask = set_parse("0-3,8", NULL)},
-        .launch = {.stance = STANCE_ASIDE, .planned_beside.cpus = set_new()},
+        .launch = {.action = ACTION_ASIDE, .planned_beside.cpus = set_new()},
     };
     const char *word = handoff_encode(&sent);
-    struct handoff got = {0};
+    struct options options = {0};
     ck_assert_ptr_null(strpbrk(word, " :;$\"[]"));
-    ck_assert(handoff_decode(&got, format("%s@newer=1", word)));
+    ck_assert_ptr_null(read_word(format("%s@newer=1", word), &options));
+    clearenv();
+    const struct handoff got = handoff_receive(options);
     ck_assert_str_eq(got.job.id, sent.job.id);
-    ck_assert(got.launch.stance == STANCE_ASIDE && got.launch.planned_beside.cpus);
+    ck_assert(got.launch.action == ACTION_ASIDE && got.launch.planned_beside.cpus);
     ck_assert_str_eq(handoff_encode(&got), word);
-    ck_assert(!handoff_decode(&got, "mask=7-4"));
+    ck_assert_ptr_nonnull(read_word("--from=cpus=7-4", &options));
 }
 END_TEST
 

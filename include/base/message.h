@@ -1,4 +1,4 @@
-/* What pbspin tells its user. Messages wait in a list, since only one rank of a host speaks. */
+/* What pbspin tells its user. Steps return lists of messages, and their callers print them. */
 #pragma once
 
 #include "base/text.h"
@@ -21,7 +21,8 @@ enum message_kind {
     MESSAGE_THREADS,  /* PBS's thread count was lowered */
     MESSAGE_RECORD,   /* the record can't be kept */
     MESSAGE_REPLACED, /* an inherited mask or a hidden binding gave way */
-    MESSAGE_IDLE,     /* some GPUs go to no rank */
+    MESSAGE_IDLE,     /* some GPUs or cores go to no rank */
+    MESSAGE_DEFERRED, /* an option applies only to launches that the program starts */
     MESSAGE_BOUND,    /* for --verbose */
     MESSAGE_KINDS,
 };
@@ -46,26 +47,20 @@ enum voice { VOICE_NORMAL, VOICE_QUIET, VOICE_VERBOSE, VOICE_TAGGED };
 /* Prints one line and exits with EXIT_PBSPIN. */
 PRINTF_LIKE(1) _Noreturn void die(const char *pattern, ...);
 
-/* Has die() call `rescue`, which should exec, in place of exiting. */
-void die_into(void (*rescue)(void));
+/* Has die() hand its line to `rescue`, which should exec, in place of printing it and exiting. */
+void die_into(void (*rescue)(const char *line));
 
-/* Queues a message about the whole launch, or about this host. */
-PRINTF_LIKE(2) void tell(enum message_kind kind, const char *pattern, ...);
-PRINTF_LIKE(2) void tell_here(enum message_kind kind, const char *pattern, ...);
+/* Adds a message about the whole launch, or about this host. */
+PRINTF_LIKE(3) void tell(struct messages *list, enum message_kind kind, const char *pattern, ...);
+PRINTF_LIKE(3)
+void tell_here(struct messages *list, enum message_kind kind, const char *pattern, ...);
 
 void messages_add(struct messages *messages, struct message message);
+void messages_add_all(struct messages *messages, struct messages more);
+bool messages_hold_warning(struct messages messages);
 
-struct messages messages_pending(void);
-bool messages_hold_warning(void);
-
-/* Forgets all but the first `count`. */
-void messages_keep(size_t count);
-
-/* Forgets them all, and the memory that they are in, for tests that release the arena. */
-void messages_discard(void);
-
-/* Prints the pending messages. With `strict`, a warning is printed in any voice, and is fatal. */
-void messages_flush(enum voice voice, bool strict);
+/* A message that `stops` the launch is printed in any voice. */
+void message_print(struct message message, enum voice voice, bool stops);
 
 const char *message_kind_name(enum message_kind kind);
 

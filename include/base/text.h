@@ -28,6 +28,8 @@ struct numbers {
 PRINTF_LIKE(1) char *format(const char *pattern, ...);
 __attribute__((format(printf, 1, 0))) char *format_list(const char *pattern, va_list arguments);
 char *copy_of(const char *start, size_t length);
+/* NULL stays NULL. */
+char *duplicate(const char *text);
 
 PRINTF_LIKE(2) void text_add(struct text *text, const char *pattern, ...);
 void text_append(struct text *text, const void *bytes, size_t length);
@@ -36,6 +38,8 @@ void words_add(struct words *words, const char *word);
 /* Adds a list that ends in NULL, or nothing if `list` is NULL. */
 void words_add_all(struct words *words, const char *const *list);
 #define WORDS_ADD(words, ...) words_add_all(words, (const char *const[]){__VA_ARGS__, NULL})
+/* A copy of `command` with `inserted` in front of the word that `before` points at. */
+char **command_insert(char **command, char **before, struct words inserted);
 /* Splits at any of `separators` and drops empty words. NULL gives no words. */
 struct words words_split(const char *text, const char *separators);
 /* In natural order: "n2" comes before "n10". */

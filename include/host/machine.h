@@ -38,10 +38,6 @@ struct machine *machine_discover(const char *description, bool with_devices);
 /* In machine_cache.c. The same, but this host is discovered only once for a job. */
 const struct machine *machine_load(const char *description, bool with_devices);
 
-/* The text in which it is kept. Decoding returns NULL for a text that is damaged. */
-const char *machine_encode(const struct machine *machine);
-struct machine *machine_decode(char *text);
-
 /* How many cores have a CPU in `cpus`. */
 size_t machine_count_cores(const struct machine *machine, hwloc_const_bitmap_t cpus);
 

@@ -27,5 +27,5 @@ _Noreturn void program_exec(const char *file, char **argv);
 /* A started program's argv, less the interpreter that the kernel puts in front of a script. */
 char **program_own_words(const char *file, char **argv);
 
-/* Like program_exec(), for the file that the preload library names. */
-_Noreturn void program_exec_again(const char *file, char **argv);
+/* The path by which to run the `file` that the preload library names. NULL stays NULL. */
+const char *program_caught(const char *file);

@@ -21,8 +21,12 @@ const char *record_problem(void);
  */
 int record_open(const char *kind, const char *key);
 
-/* True for the first caller with this `topic`, and for all if the record can't be kept. */
-bool record_is_first(const char *topic);
+/* True for the first caller with this `topic`. Without a record, it is `otherwise`. */
+bool record_is_first(const char *topic, bool otherwise);
+
+/* A cache: the text that was last kept under this `key`, or NULL. */
+char *record_recall(const char *key);
+void record_keep(const char *key, const char *content);
 
 /* What record_write() last wrote, or NULL if the file is empty or damaged. */
 char *record_read(int fd);

@@ -1,8 +1,7 @@
 /* Commands such as env and numactl, which take the real program as an argument. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/changes.h"
 
 enum wrapper_kind {
     WRAPPER_SETS, /* changes how the program runs, and has options that pbspin knows in full */
@@ -29,6 +28,12 @@ char **wrapper_skip(char **word, char **end);
 /* The word behind all the wrappers at the start of a command. `end` may be NULL. */
 char **wrapped_program(char **word, char **end);
 
+/* The same, but it stops at any wrapper that would hide the program's hooks or variables. */
+char **behind_plain_wrappers(char **word);
+
+/* What env sets among the wrappers at the start of a command, as NAME=VALUE. */
+struct words wrappers_settings(char **word, char **end);
+
 /* Whether a program is a shell, a script or another of those that usually run further programs. */
 bool is_driver(const char *command);
 
@@ -38,8 +43,8 @@ bool command_uses_openmp(char **word, char **end);
 /* The tool with which a command chooses CPUs, on its line or in its shell script; or NULL. */
 const char *command_binder(char **word, char **end);
 
-/* The same for a container runtime. */
-const char *command_container(char **word, char **end);
-
 /* The same for a tool that resets the mask. */
 const char *command_attacher(char **word, char **end);
+
+/* If `command` starts a container, has that take the thread and device settings among `changes`. */
+void pass_into_container(struct changes *changes, char **command);

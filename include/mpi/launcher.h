@@ -69,6 +69,9 @@ extern const struct mpi mpi_intel, mpi_intel4, mpi_openmpi4, mpi_openmpi5, mpi_m
 /* Every MPI, ending in NULL. */
 extern const struct mpi *const mpis[];
 
+/* NULL if there is none by that name. */
+const struct mpi *mpi_named(const char *name);
+
 struct launcher {
     const struct mpi *mpi;            /* NULL if it can't be told */
     const struct launcher_file *file; /* NULL unless the command is that MPI's launcher */
@@ -78,12 +81,12 @@ struct launcher {
 
 /*
  * Tells the MPI without running it. `path` is the command's file, or NULL to look it up. `name` is
- * that of --mpi, or NULL; a wrong one is fatal.
+ * that of --mpi, or NULL.
  */
 struct launcher launcher_identify(char **command, const char *path, const char *name);
 
-/* Whether the environment or the user's files bind or map the ranks or their threads. */
-bool launcher_inherits_binding(const struct launcher *launcher);
+/* A setting in the environment or the user's files that binds or maps the ranks, or NULL. */
+const char *launcher_inherited_binding(const struct launcher *launcher);
 
 bool launcher_has_sibling(const struct launcher_file *file, const char *name);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 struct holding {
+    const char *host;
     size_t slots; /* CPUs, or at least node-file lines; 0 if unknown */
     size_t lines; /* in the node file; 0 if unknown */
     bool whole;   /* the scheduler says that no other job is on the host */
@@ -12,17 +13,22 @@ struct holding {
     bool threads_chosen; /* the user gave ompthreads */
 };
 
+struct holdings {
+    struct holding *at; /* in the order of the node file */
+    size_t count;
+};
+
 /* What the first host can't tell by itself. The scheduler is asked only for these. */
 struct doubts {
-    bool threads;     /* the chunks may differ, or the user may have chosen the count */
+    bool chunks;      /* they may differ, or the user may have chosen their thread count */
     size_t host_cpus; /* without a cpuset, this host's hardware threads; else 0 */
 };
 
-/* Every host's holding, as a text for holding_here(). NULL outside a job. */
-const char *holdings_find(const char *job, struct doubts doubts);
+/* There are none outside a job. */
+struct holdings holdings_find(const char *job, struct doubts doubts);
+
+/* A text for holding_here(), or NULL if there are none. */
+const char *holdings_encode(struct holdings holdings);
 
 /* With NULL, it goes by this host's own variables and node file. */
-struct holding holding_here(const char *holdings);
-
-/* Whether some host may be wholly the job's, if hosts have `cpus` hardware threads. */
-bool holdings_may_be_whole(const char *holdings, size_t cpus);
+struct holding holding_here(const char *encoded);

@@ -11,6 +11,24 @@ struct share_hints {
     hwloc_const_bitmap_t domain; /* of the rank or task that pbspin runs inside */
 };
 
+/* A cgroup's cpuset. `cpus` is NULL if it has none. */
+struct job_group {
+    const char *path;
+    hwloc_const_bitmap_t cpus, mems;
+    bool in_child; /* it is one task's, and narrower than the job's */
+};
+
+/* What was read of this host. */
+struct share_evidence {
+    struct job_group own;       /* the one that this process is in, if that is the job's */
+    struct job_group hinted;    /* the one with the same path as on the first host */
+    struct job_group found;     /* one that a search has shown to be the job's */
+    hwloc_const_bitmap_t reach; /* the CPUs that the kernel would let this process use */
+    bool in_container;          /* a cgroup namespace hides the name of a narrower cpuset */
+    bool container_in_job;      /* that namespace was made inside a job */
+    bool beside_jobs;           /* batch jobs run here, and this process is in none of them */
+};
+
 /* How sure it is that no other job runs on the CPUs. */
 enum tenure {
     TENURE_OWN,       /* the job's cpuset, or a host without batch jobs */
@@ -20,14 +38,17 @@ enum tenure {
 };
 
 struct share {
-    hwloc_const_bitmap_t
-        held; /* the job's CPUs; NULL if they can't be known, and `source` says why */
+    hwloc_const_bitmap_t held; /* the job's CPUs; if NULL, `source` says why they are unknown */
     hwloc_const_bitmap_t mask; /* a narrower affinity mask, or NULL */
     hwloc_const_bitmap_t mems; /* cpuset.mems, or NULL */
     const char *source;
     const char *cgroup; /* the job's level of the cgroup path, or NULL */
     enum tenure tenure;
     bool in_child; /* `held` is only the cpuset of one of the job's tasks */
+    bool bounds;   /* the CPUs outside `held` belong to others */
 };
 
-struct share share_find(struct share_hints hints);
+struct share_evidence share_read(struct share_hints hints);
+
+/* A pure function. */
+struct share share_from(struct share_hints hints, const struct share_evidence *evidence);

@@ -1,33 +1,20 @@
-/* What the user asks for, and what the first host tells the agents. It rides in one argument. */
+/* What the first host tells the agents. It rides in one argument. */
 #pragma once
 
-#include "base/message.h"
-#include "host/affinity.h"
 #include "pbs/gpu_grant.h"
 #include "pbs/threads.h"
+#include "pin/options.h"
+#include "pin/reservation.h"
 #include "plan/plan.h"
 
-/* The options that say how to pin. Counts are 0, and sets NULL, when not given. */
-struct settings {
-    size_t ranks;
-    struct numbers widths;
-    hwloc_const_bitmap_t cpus, exclude; /* "all" is a full set */
-    enum memory_policy memory;
-    enum voice voice;
-    bool bind_threads, gpus, nics, strict, no_agent, site, wait;
-    bool auto_threads; /* -t auto */
-};
-
-/* What agents are to do with their ranks. */
-enum stance {
-    STANCE_PIN,
-    STANCE_ASIDE,   /* the launcher binds as the user asked */
-    STANCE_RELEASE, /* nobody binds */
-};
-
-/* CPUs and GPUs that launches hold; see reservation.h. */
-struct reserved {
-    hwloc_const_bitmap_t cpus, gpus;
+/* What pbspin does with a command. */
+enum action {
+    ACTION_PIN,     /* have each rank bound to its domain */
+    ACTION_WATCH,   /* run it, and catch the launchers that it starts */
+    ACTION_PLACE,   /* bind the command itself to cores of its own */
+    ACTION_ASIDE,   /* let the launcher bind as it was told to */
+    ACTION_RELEASE, /* have nobody bind */
+    ACTION_PASS,    /* run it as if pbspin weren't there */
 };
 
 /* The part that holds for one job only. */
@@ -35,43 +22,46 @@ struct job_facts {
     const char *id;
     const char *cgroup;        /* the job's level of the cgroup path */
     hwloc_const_bitmap_t mask; /* around pbspin, on the first host */
-    const char *place;         /* of the rank or task that pbspin ran inside; see place.h */
+    const char *enclosure;     /* that pbspin ran inside; see enclosure.h */
     const char *holdings;      /* see holding.h */
     struct threads threads;
-    bool threads_told; /* the first host will say that PBS's count was lowered */
     struct gpu_hints gpus;
 };
 
 /* The part that holds for one launch only. It is empty unless pbspin has read the line. */
 struct launch_facts {
-    size_t id;
-    enum stance stance;
-    size_t ranks; /* on each host at most, for launchers that tell their ranks no count; or 0 */
+    const char *id;
+    enum action action;
+    size_t most_ranks; /* on any host, for launchers that tell their ranks no count; or 0 */
     struct mapping mapping;
-    const char *spreading;          /* see layout.h */
-    struct numbers rank_threads;    /* by rank, where colon segments differ; 0 for none */
-    const char *host_ranks;         /* see layout.h */
+    const char *spreading;          /* see rank_map.h */
+    const char *host_ranks;         /* see rank_map.h */
+    struct numbers parts;           /* see rank_map.h */
     struct reserved planned_beside; /* set if the first host has planned and reserved already */
 };
 
 struct handoff {
-    struct settings settings;
+    struct options options;
     const char *host;   /* the first; NULL if there was no pbspin in front of the launcher */
     const char *record; /* PBSPIN_RECORD_DIR */
     struct job_facts job;
     struct launch_facts launch;
 };
 
-/* One word that launchers and remote shells pass on unchanged. */
+/* The --from option that carries it. */
 const char *handoff_encode(const struct handoff *handoff);
 
-/* Sets the fields that `word` has. Returns false if it is damaged. */
-bool handoff_decode(struct handoff *handoff, const char *word);
-
 /*
- * Settles which job this process is in, and chooses the record. qsub -V hands one job's hooks to
- * the next, so what they say of another job is dropped.
+ * Reads the rest of the options' hand-off, settles which job this process is in, and chooses the
+ * record. A damaged hand-off is fatal.
  */
-void handoff_enter_job(struct handoff *handoff);
+struct handoff handoff_receive(struct options options);
 
 bool handoff_is_from_here(const struct handoff *handoff);
+
+/*
+ * Prints the messages that nobody in the same `group` has printed on this host, or with NULL all of
+ * them. Without a record, only a group's `leader` speaks. Under --strict, a warning is fatal.
+ */
+void say_once(const struct options *options, struct messages messages, const char *group,
+              bool leader);

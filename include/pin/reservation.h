@@ -5,18 +5,21 @@
  */
 #pragma once
 
-#include "pin/handoff.h"
-#include "pin/place.h"
+#include "pin/enclosure.h"
+
+struct reserved {
+    hwloc_const_bitmap_t cpus, gpus;
+};
 
 struct reservations {
     int fd; /* -1 without a record; nothing is ever reserved then */
-    /* The CPUs of the place around this process are reserved anew among those inside it. */
-    struct place outer;
+    /* The CPUs of an enclosure are reserved anew among the processes inside it. */
+    struct enclosure outer;
     /* When all cores are taken, ranks that come one at a time fill them again in further layers. */
     size_t layer;
 };
 
-struct reservations reservations_open(struct place outer);
+struct reservations reservations_open(struct enclosure outer);
 
 /* What other processes hold. */
 struct reserved reservations_read(const struct reservations *reservations);

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "mpi/rank.h"
-#include "pin/place.h"
+#include "pin/enclosure.h"
 
 struct member {
     struct process process;
     const char *name;
     struct member *parent; /* NULL unless that is a member too */
     struct rank rank;      /* only its variables and numbers */
-    struct place place;
+    struct enclosure enclosure;
     bool unreadable;     /* its environment */
     struct member *head; /* for the caller: the first process of its rank or task */
 };

@@ -1,7 +1,7 @@
 /* The dry run, --check and --verify all fill in one of these. */
 #pragma once
 
-#include "pin/launch.h"
+#include "launch/launch.h"
 #include "report/findings.h"
 #include "report/observed.h"
 
@@ -9,7 +9,8 @@ enum report_kind { REPORT_DRY_RUN, REPORT_CHECK, REPORT_VERIFY };
 
 struct report {
     enum report_kind kind;
-    const struct launch *launch; /* NULL for --verify */
+    const struct launch *launch; /* NULL for --verify, like `outcome` */
+    const struct outcome *outcome;
     const char *job;
     struct observed_hosts hosts;
     const struct machine *machine; /* to draw, if the report is of this host alone */
@@ -38,4 +39,18 @@ int report_print(const struct report *report, bool json, bool verbose);
 const char *route_name(enum route route);
 
 /* The list of the launch's CPUs that other launches have reserved. */
-const char *taken_cpus(const struct launch *launch);
+const char *taken_cpus(const struct report *report);
+
+bool ranks_are_guessed(const struct report *report);
+
+/* In dry_run.c. Prints a launch in place of running it. */
+void dry_run_print(const struct launch *launch, const struct outcome *outcome);
+
+/* In check.c. Rehearses, prints the report and returns the exit status. */
+int check_launch(struct invocation invocation);
+
+/*
+ * In probe.c. --check runs this in the program's place, and it prints the records of observed.h.
+ * `program` is the one whose libraries are to be looked at, or NULL. Returns the exit status.
+ */
+int probe_report(const struct handoff *handoff, const char *program);

@@ -6,21 +6,21 @@
 
 #include "base/message.h"
 
-struct holding {
-    struct holding *next;
+struct entry {
+    struct entry *next;
     void *object;
     void (*release)(void *);
 };
 
-static struct holding *holdings;
+static struct entry *owned;
 
 void *arena_adopt(void *object, void (*release)(void *))
 {
-    struct holding *holding = malloc(sizeof *holding);
-    if (!object || !holding)
+    struct entry *entry = malloc(sizeof *entry);
+    if (!object || !entry)
         die("out of memory");
-    *holding = (struct holding){holdings, object, release};
-    holdings = holding;
+    *entry = (struct entry){owned, object, release};
+    owned = entry;
     return object;
 }
 
@@ -43,20 +43,20 @@ void *arena_resize(void *block, size_t size)
 {
     if (!block)
         return arena_adopt(malloc(size), free);
-    struct holding *holding = holdings;
-    while (holding->object != block)
-        holding = holding->next;
-    if (!(holding->object = realloc(block, size)))
+    struct entry *entry = owned;
+    while (entry->object != block)
+        entry = entry->next;
+    if (!(entry->object = realloc(block, size)))
         die("out of memory");
-    return holding->object;
+    return entry->object;
 }
 
 void arena_release(void)
 {
-    while (holdings) {
-        struct holding *holding = holdings;
-        holdings = holding->next;
-        holding->release(holding->object);
-        free(holding);
+    while (owned) {
+        struct entry *entry = owned;
+        owned = entry->next;
+        entry->release(entry->object);
+        free(entry);
     }
 }

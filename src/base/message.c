@@ -8,8 +8,7 @@
 
 #include "base/arena.h"
 
-static struct messages pending;
-static void (*rescuer)(void);
+static void (*rescuer)(const char *line);
 
 const char *host_name(void)
 {
@@ -24,7 +23,7 @@ void say(const char *line)
     fprintf(stderr, "pbspin: %s\n", printable(line));
 }
 
-void die_into(void (*rescue)(void))
+void die_into(void (*rescue)(const char *line))
 {
     rescuer = rescue;
 }
@@ -41,11 +40,11 @@ void die(const char *pattern, ...)
         if ((unsigned char)*next < ' ')
             *next = '?';
 
-    void (*const rescue)(void) = rescuer;
+    void (*const rescue)(const char *) = rescuer;
     rescuer = NULL;
-    fprintf(stderr, "pbspin: %s%s\n", rescue ? "not pinning: " : "", line);
     if (rescue)
-        rescue();
+        rescue(line);
+    fprintf(stderr, "pbspin: %s\n", line);
     exit(EXIT_PBSPIN);
 }
 
@@ -55,72 +54,53 @@ void messages_add(struct messages *messages, struct message message)
     messages->at[messages->count++] = message;
 }
 
-void tell(enum message_kind kind, const char *pattern, ...)
+void messages_add_all(struct messages *messages, struct messages more)
+{
+    for (size_t i = 0; i < more.count; i++)
+        messages_add(messages, more.at[i]);
+}
+
+void tell(struct messages *list, enum message_kind kind, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    messages_add(&pending, (struct message){kind, NULL, format_list(pattern, arguments)});
+    messages_add(list, (struct message){kind, NULL, format_list(pattern, arguments)});
     va_end(arguments);
 }
 
-void tell_here(enum message_kind kind, const char *pattern, ...)
+void tell_here(struct messages *list, enum message_kind kind, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    messages_add(&pending, (struct message){kind, host_name(), format_list(pattern, arguments)});
+    messages_add(list, (struct message){kind, host_name(), format_list(pattern, arguments)});
     va_end(arguments);
 }
 
-struct messages messages_pending(void)
+bool messages_hold_warning(struct messages messages)
 {
-    return pending;
-}
-
-bool messages_hold_warning(void)
-{
-    for (size_t i = 0; i < pending.count; i++)
-        if (pending.at[i].kind < MESSAGE_THREADS)
+    for (size_t i = 0; i < messages.count; i++)
+        if (messages.at[i].kind < MESSAGE_THREADS)
             return true;
     return false;
-}
-
-void messages_keep(size_t count)
-{
-    pending.count = count;
-}
-
-void messages_discard(void)
-{
-    pending = (struct messages){0};
 }
 
 const char *message_kind_name(enum message_kind kind)
 {
     static const char *const names[MESSAGE_KINDS] = {
-        "unpinned", "aside", "crowded", "ignored", "threads", "record", "replaced", "idle", "bound",
+        "unpinned", "aside",    "crowded", "ignored",  "threads",
+        "record",   "replaced", "idle",    "deferred", "bound",
     };
     return names[kind];
 }
 
-static const char *message_line(struct message message)
+void message_print(struct message message, enum voice voice, bool stops)
 {
-    return message.host ? format("%s: %s", message.host, message.text) : message.text;
-}
-
-void messages_flush(enum voice voice, bool strict)
-{
-    const bool stop = strict && messages_hold_warning();
-    for (size_t i = 0; i < pending.count && (stop || voice != VOICE_QUIET); i++) {
-        const struct message message = pending.at[i];
-        if (voice == VOICE_TAGGED)
-            fprintf(stderr, REPORT_MARK "%s message %s %s ;\n", percent_encode(host_name()),
-                    message_kind_name(message.kind), percent_encode(message.text));
-        else
-            say(format("%s%s", stop ? "--strict: " : "", message_line(message)));
-    }
-    if (stop)
-        exit(EXIT_PBSPIN);
-    messages_keep(0);
+    if (voice == VOICE_TAGGED)
+        fprintf(stderr, REPORT_MARK "%s message %s %s ;\n", percent_encode(host_name()),
+                message_kind_name(message.kind), percent_encode(message.text));
+    else if (stops || voice != VOICE_QUIET)
+        say(format("%s%s%s", stops ? "--strict: " : "",
+                   message.host ? format("%s: ", message.host) : "", message.text));
 }
 
 void print_output(struct text text)

@@ -28,6 +28,11 @@ char *copy_of(const char *start, size_t length)
     return arena_adopt(strndup(start, length), free);
 }
 
+char *duplicate(const char *text)
+{
+    return text ? arena_adopt(strdup(text), free) : NULL;
+}
+
 static void make_room(struct text *text, size_t length)
 {
     if (text->chars && text->length + length < text->capacity)
@@ -77,10 +82,20 @@ void words_add_all(struct words *words, const char *const *list)
         words_add(words, *list++);
 }
 
+char **command_insert(char **command, char **before, struct words inserted)
+{
+    struct words words = {0};
+    while (command < before)
+        words_add(&words, *command++);
+    words_add_all(&words, inserted.at);
+    words_add_all(&words, (const char *const *)before);
+    return (char **)words.at;
+}
+
 struct words words_split(const char *text, const char *separators)
 {
     struct words words = {0};
-    char *rest = text ? copy_of(text, strlen(text)) : NULL;
+    char *rest = duplicate(text);
     for (const char *word; (word = strsep(&rest, separators));)
         if (*word)
             words_add(&words, word);
@@ -167,6 +182,8 @@ const char *percent_encode(const char *text)
 
 const char *percent_decode(const char *word)
 {
+    if (!strchr(word, '%'))
+        return word;
     char *text = arena_alloc(strlen(word) + 1, 1);
     for (char *next = text; *word; word++) {
         if (*word == '%' && isxdigit((unsigned char)word[1]) && isxdigit((unsigned char)word[2])) {
@@ -200,7 +217,7 @@ size_t utf8_length(const char *text)
 
 const char *printable(const char *text)
 {
-    char *copy = copy_of(text, strlen(text));
+    char *copy = duplicate(text);
     for (char *next = copy; *next;) {
         const size_t length = utf8_length(next);
         if (length == 0 || iscntrl((unsigned char)*next))
@@ -229,7 +246,7 @@ void numbers_add(struct numbers *numbers, size_t number)
 struct numbers numbers_parse(const char *text, size_t least, size_t most)
 {
     struct numbers numbers = {0};
-    char *rest = text ? format("%s", text) : NULL;
+    char *rest = duplicate(text);
     for (const char *word; (word = strsep(&rest, ","));) {
         size_t number = 0;
         if (!parse_number(word, most, &number) || number < least)

@@ -14,15 +14,15 @@ enum {
     MASK_WORDS = (MAX_CPU_NUMBER + 1) / WORD_BITS,
 };
 
-struct mask {
+struct kernel_mask {
     unsigned long *words;
     size_t count;
 };
 
-static struct mask mask_of(hwloc_const_bitmap_t set)
+static struct kernel_mask mask_of(hwloc_const_bitmap_t set)
 {
     const size_t count = (size_t)hwloc_bitmap_last(set) / WORD_BITS % MASK_WORDS + 1;
-    const struct mask mask = {arena_alloc(count, sizeof *mask.words), count};
+    const struct kernel_mask mask = {arena_alloc(count, sizeof *mask.words), count};
     for (unsigned i = 0; i < count; i++)
         mask.words[i] = hwloc_bitmap_to_ith_ulong(set, i);
     return mask;
@@ -42,7 +42,7 @@ hwloc_bitmap_t affinity_of(pid_t pid)
 
 bool affinity_bind(hwloc_const_bitmap_t cpus)
 {
-    const struct mask mask = mask_of(cpus);
+    const struct kernel_mask mask = mask_of(cpus);
     return syscall(SYS_sched_setaffinity, 0, mask.count * sizeof *mask.words, mask.words) == 0;
 }
 
@@ -64,7 +64,7 @@ const char *memory_policy_name(enum memory_policy policy)
 
 bool affinity_bind_memory(enum memory_policy policy, hwloc_const_bitmap_t nodes)
 {
-    const struct mask mask = mask_of(nodes);
+    const struct kernel_mask mask = mask_of(nodes);
     /* The kernel reads one bit fewer than it is told. */
     return syscall(SYS_set_mempolicy, policy == MEMORY_BIND ? MPOL_BIND : MPOL_INTERLEAVE,
                    mask.words, mask.count * WORD_BITS + 1) == 0;

@@ -1,6 +1,6 @@
 /*
  * Discovery takes 45 microseconds for each CPU, so its result is kept in the record, behind a stamp
- * of all that could change it. The text is fields that each end in a newline.
+ * of all that could change it.
  */
 #include <linux/mempolicy.h>
 #include <sys/stat.h>
@@ -9,101 +9,53 @@
 #include <unistd.h>
 
 #include "base/arena.h"
-#include "base/bounds.h"
+#include "base/fields.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "host/machine.h"
 #include "host/record.h"
 
-const char *machine_encode(const struct machine *machine)
+static const struct field machine_fields[] = {FIELD(struct machine, live),
+                                              FIELD(struct machine, cpus),
+                                              FIELD(struct machine, mems),
+                                              FIELD(struct machine, package_count),
+                                              {0}};
+static const struct field numa_fields[] = {FIELD(struct numa, cpus), FIELD(struct numa, mems), {0}};
+static const struct field core_fields[] = {
+    FIELD(struct core, cpus),
+    NAMED_FIELD("numa", struct core, inside[BORDER_NUMA]),
+    NAMED_FIELD("package", struct core, inside[BORDER_PACKAGE]),
+    NAMED_FIELD("l3", struct core, inside[BORDER_L3]),
+    FIELD(struct core, slow),
+    {0}};
+static const struct field device_fields[] = {
+    FIELD(struct device, kind),  FIELD(struct device, address), FIELD(struct device, bridges),
+    FIELD(struct device, cpus),  FIELD(struct device, package), FIELD(struct device, name),
+    FIELD(struct device, file),  FIELD(struct device, part),    FIELD(struct device, port),
+    FIELD(struct device, order), FIELD(struct device, id),      {0}};
+
+static const char *encode(const struct machine *machine)
 {
-    struct text text = {0};
-    text_add(&text, "%s\n%s\n%zu\n%zu\n%zu\n%zu\n", set_format(machine->cpus),
-             set_format(machine->mems), machine->package_count, machine->numa_count,
-             machine->core_count, machine->devices.count);
-    for (const struct numa *numa = machine->numa; numa < machine->numa + machine->numa_count;
-         numa++)
-        text_add(&text, "%s\n%s\n", set_format(numa->cpus), set_format(numa->mems));
-    for (const struct core *core = machine->cores; core < machine->cores + machine->core_count;
-         core++)
-        text_add(&text, "%s\n%zu\n%zu\n%zu\n%d\n", set_format(core->cpus),
-                 core->inside[BORDER_NUMA], core->inside[BORDER_PACKAGE], core->inside[BORDER_L3],
-                 core->slow);
-    for (size_t i = 0; i < machine->devices.count; i++) {
-        const struct device *device = &machine->devices.at[i];
-        text_add(&text, "%u\n%s\n%s\n%s\n%s\n%s\n%s\n%u\n%u\n%u\n", device->kind, device->address,
-                 device->bridges, set_format(device->cpus), set_format(device->package),
-                 printable(device->name), device->file, device->part, device->port, device->order);
-    }
-    return text.chars;
+    const struct devices devices = machine->devices;
+    return format(
+        "%s;%s;%s;%s", fields_encode(machine_fields, machine),
+        fields_encode_list(numa_fields, machine->numa, sizeof(struct numa), machine->numa_count),
+        fields_encode_list(core_fields, machine->cores, sizeof(struct core), machine->core_count),
+        fields_encode_list(device_fields, devices.at, sizeof(struct device), devices.count));
 }
 
-/* `rest` becomes NULL at the first field that is missing or wrong, and stays so. */
-static const char *next_text(char **rest)
+/* The record has checked that the text is whole. */
+static const struct machine *decode(char *text)
 {
-    const char *field = strsep(rest, "\n");
-    return field ? field : "";
-}
-
-static size_t next_number(char **rest, size_t limit)
-{
-    size_t number = 0;
-    if (limit == 0 || !parse_number(next_text(rest), limit - 1, &number))
-        *rest = NULL;
-    return number;
-}
-
-static hwloc_bitmap_t next_set(char **rest)
-{
-    hwloc_bitmap_t set = set_parse(next_text(rest), NULL);
-    *rest = set ? *rest : NULL;
-    return set;
-}
-
-static struct device next_device(char **rest, unsigned id)
-{
-    struct device device = {.id = id, .kind = (enum device_kind)next_number(rest, DEVICE_KINDS)};
-    device.address = next_text(rest);
-    device.bridges = next_text(rest);
-    device.cpus = next_set(rest);
-    device.package = next_set(rest);
-    device.name = next_text(rest);
-    device.file = next_text(rest);
-    device.part = (unsigned)next_number(rest, SIZE_MAX);
-    device.port = (unsigned)next_number(rest, SIZE_MAX);
-    device.order = (unsigned)next_number(rest, SIZE_MAX);
-    return device;
-}
-
-struct machine *machine_decode(char *text)
-{
-    enum { LIMIT = MAX_CPU_NUMBER + 2 };
     struct machine *machine = arena_alloc(1, sizeof *machine);
-    machine->live = true;
-    machine->cpus = next_set(&text);
-    machine->mems = next_set(&text);
-    machine->package_count = next_number(&text, LIMIT);
-    machine->numa_count = next_number(&text, LIMIT);
-    machine->core_count = next_number(&text, LIMIT);
-    const size_t devices = next_number(&text, LIMIT);
-
-    machine->numa = arena_alloc(machine->numa_count, sizeof *machine->numa);
-    for (size_t i = 0; text && i < machine->numa_count; i++) {
-        machine->numa[i].cpus = next_set(&text);
-        machine->numa[i].mems = next_set(&text);
-    }
-    machine->cores = arena_alloc(machine->core_count, sizeof *machine->cores);
-    for (struct core *core = machine->cores; text && core < machine->cores + machine->core_count;
-         core++) {
-        core->cpus = next_set(&text);
-        core->inside[BORDER_NUMA] = next_number(&text, machine->numa_count);
-        core->inside[BORDER_PACKAGE] = next_number(&text, machine->package_count);
-        core->inside[BORDER_L3] = next_number(&text, LIMIT);
-        core->slow = next_number(&text, 2);
-    }
-    for (unsigned id = 0; text && id < devices; id++)
-        devices_add(&machine->devices, next_device(&text, id));
-    return text && !*text ? machine : NULL;
+    fields_decode(machine_fields, machine, strsep(&text, ";"));
+    machine->numa = fields_decode_list(numa_fields, strsep(&text, ";"), sizeof(struct numa),
+                                       &machine->numa_count);
+    machine->cores = fields_decode_list(core_fields, strsep(&text, ";"), sizeof(struct core),
+                                        &machine->core_count);
+    machine->devices.at =
+        fields_decode_list(device_fields, text, sizeof(struct device), &machine->devices.count);
+    return machine;
 }
 
 /* hwloc's own settings count only under HWLOC_THISSYSTEM=1; see topology.c. */
@@ -140,14 +92,12 @@ const struct machine *machine_load(const char *description, bool with_devices)
         return machine_discover(description, with_devices);
     const char *settings = hwloc_settings();
     const char *stamp = stamp_of_host(settings, with_devices);
-    const int fd =
-        record_open("cache-machine", format("%s %d %s", host_name(), with_devices, settings));
-    char *kept = record_read(fd);
-    const struct machine *machine =
-        kept && starts_with(kept, stamp) ? machine_decode(kept + strlen(stamp)) : NULL;
-    if (!machine && (machine = machine_discover(NULL, with_devices)))
-        record_write(fd, format("%s%s", stamp, machine_encode(machine)));
-    if (fd >= 0)
-        close(fd);
+    const char *key = format("machine %s %d %s", host_name(), with_devices, settings);
+    char *kept = record_recall(key);
+    if (kept && starts_with(kept, stamp))
+        return decode(kept + strlen(stamp));
+    const struct machine *machine = machine_discover(NULL, with_devices);
+    if (machine)
+        record_keep(key, format("%s%s", stamp, encode(machine)));
     return machine;
 }

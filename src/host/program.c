@@ -180,10 +180,10 @@ char **program_own_words(const char *file, char **argv)
     return argv;
 }
 
-void program_exec_again(const char *file, char **argv)
+const char *program_caught(const char *file)
 {
     size_t fd = 0;
-    if (starts_with(file, "/proc/self/fd/") && parse_number(base_name(file), INT_MAX, &fd))
+    if (file && starts_with(file, "/proc/self/fd/") && parse_number(base_name(file), INT_MAX, &fd))
         fcntl((int)fd, F_SETFD, FD_CLOEXEC);
-    program_exec(strchr(file, '/') ? file : format("./%s", file), argv);
+    return !file || strchr(file, '/') ? file : format("./%s", file);
 }

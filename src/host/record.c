@@ -12,7 +12,7 @@
 #include "base/file.h"
 
 enum {
-    LAYOUT = 2, /* in the directory's name, so that releases with other layouts never meet */
+    LAYOUT = 3, /* in the directory's name, so that releases with other layouts never meet */
     MAX_FILE_BYTES = 64 << 20,
     STAMP_LENGTH = 17,
     HIGH_DESCRIPTOR = 512, /* clear of those that scripts redirect */
@@ -124,13 +124,28 @@ int record_open(const char *kind, const char *key)
     return high >= 0 ? high : fd;
 }
 
-bool record_is_first(const char *topic)
+bool record_is_first(const char *topic, bool otherwise)
 {
     if (!open_directory())
-        return true;
+        return otherwise;
     sweep();
     const int fd = open_file("told", topic, O_CREAT | O_EXCL);
-    return fd >= 0 ? close(fd) == 0 : errno != EEXIST;
+    return fd >= 0 ? close(fd) == 0 : errno != EEXIST && otherwise;
+}
+
+char *record_recall(const char *key)
+{
+    const int fd = record_open("cache", key);
+    char *content = record_read(fd);
+    close(fd);
+    return content;
+}
+
+void record_keep(const char *key, const char *content)
+{
+    const int fd = record_open("cache", key);
+    record_write(fd, content);
+    close(fd);
 }
 
 static const char *stamp_of(const char *content)

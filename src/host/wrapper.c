@@ -1,5 +1,6 @@
 #include "host/wrapper.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -63,6 +64,29 @@ char **wrapped_program(char **word, char **end)
     while (word != end && *word && wrapper_named(*word))
         word = wrapper_skip(word, end);
     return word;
+}
+
+char **behind_plain_wrappers(char **word)
+{
+    while (*word && wrapper_named(*word) && wrapper_named(*word)->kind != WRAPPER_CONTAINS) {
+        const char *name = base_name(*word);
+        if (is_among(name, "pbspin valgrind") || (equal(name, "env") && word[1] && *word[1] == '-'))
+            break;
+        word = wrapper_skip(word, NULL);
+    }
+    return word;
+}
+
+struct words wrappers_settings(char **word, char **end)
+{
+    struct words settings = {0};
+    while (word != end && *word && wrapper_named(*word)) {
+        const bool is_env = equal(base_name(*word), "env");
+        for (char **own_end = wrapper_skip(word, end); word < own_end; word++)
+            if (is_env && **word != '-' && strchr(*word, '='))
+                words_add(&settings, *word);
+    }
+    return settings;
 }
 
 bool is_driver(const char *command)
@@ -182,7 +206,21 @@ const char *command_attacher(char **word, char **end)
     return find_in_command(word, end, attaches, SCRIPT_DEPTH);
 }
 
-const char *command_container(char **word, char **end)
+/* Under --cleanenv, only variables with the runtime's own prefix get in. */
+void pass_into_container(struct changes *changes, char **command)
 {
-    return find_in_command(word, end, contains, SCRIPT_DEPTH);
+    const char *runtime = NULL;
+    for (size_t i = 0, count = changes->count; i < count; i++) {
+        const struct change change = changes->at[i];
+        if (!change.value || !is_among(change.name, "OMP_* CUDA_* ROCR_* ZE_* UCX_* NCCL_* FI_*"))
+            continue;
+        runtime = runtime ? runtime : find_in_command(command, NULL, contains, SCRIPT_DEPTH);
+        if (!runtime)
+            return;
+        /* Where "singularity" is a link to Apptainer, that takes either prefix. */
+        const char *name = format(
+            "%sENV_%s", equal(runtime, "apptainer") ? "APPTAINER" : "SINGULARITY", change.name);
+        if (!getenv(name))
+            changes_set(changes, name, change.value);
+    }
 }

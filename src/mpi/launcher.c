@@ -28,12 +28,12 @@ static const struct launcher_file *locate(const char *command)
     return file;
 }
 
-static const struct mpi *named(const char *name)
+const struct mpi *mpi_named(const char *name)
 {
-    for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
-        if (equal((*mpi)->name, name))
-            return *mpi;
-    die("--mpi '%s': expected intel, intel4, openmpi, mpich, mvapich, pals or mpt", name);
+    const struct mpi *const *mpi = mpis;
+    while (*mpi && !equal((*mpi)->name, name))
+        mpi++;
+    return *mpi;
 }
 
 static bool wraps_a_launcher(const struct launcher_file *file)
@@ -44,7 +44,7 @@ static bool wraps_a_launcher(const struct launcher_file *file)
 
 struct launcher launcher_identify(char **command, const char *path, const char *name)
 {
-    struct launcher launcher = {.mpi = name ? named(name) : NULL};
+    struct launcher launcher = {.mpi = mpi_named(name)};
     if (!command[0])
         return launcher;
 
@@ -66,7 +66,7 @@ struct launcher launcher_identify(char **command, const char *path, const char *
     return launcher;
 }
 
-bool launcher_inherits_binding(const struct launcher *launcher)
+const char *launcher_inherited_binding(const struct launcher *launcher)
 {
     struct words settings = process_own_environment();
     if (launcher->mpi->inherited)
@@ -74,7 +74,7 @@ bool launcher_inherits_binding(const struct launcher *launcher)
     struct cmdline line = {0};
     for (size_t i = 0; i < settings.count; i++)
         cmdline_add_setting(&line, settings.at[i], launcher->mpi->syntax);
-    return line.binds || line.unbinds || line.mapping.unit != UNIT_HOST;
+    return line.binds ? line.binds : line.mapping.unit != UNIT_HOST ? line.maps : line.unbinds;
 }
 
 /* Ansys Fluent binds its ranks again, under any MPI. */

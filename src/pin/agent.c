@@ -4,69 +4,84 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
+#include "hook/hooks.h"
 #include "host/cgroup.h"
-#include "host/record.h"
 #include "host/wrapper.h"
-#include "mpi/launcher.h"
-#include "pbs/holding.h"
 #include "pbs/job.h"
-#include "pin/hook_names.h"
-#include "pin/hooks.h"
-#include "pin/layout.h"
-#include "pin/occupy.h"
-#include "pin/shared_plan.h"
-#include "pin/undo.h"
+#include "pin/rank_map.h"
+#include "pin/roster.h"
 
 struct agent {
     struct handoff handoff;
     const struct rank *rank;
-    struct demand demand;
+    struct workload workload;
     size_t number;      /* among the launch's ranks on this host, or UNKNOWN_RANK */
     bool is_slot;       /* the scheduler started it, on one of the job's slots */
-    const char *launch; /* the same text for all of those */
+    const char *launch; /* the same text for all of the launch's ranks here */
     struct changes changes;
+    struct messages messages;
 };
 
-static struct threads threads_of(const struct agent *agent, size_t typed)
+/* For launchers that tell a rank nothing of its neighbours. */
+static void guess_neighbours(struct agent *agent)
 {
-    const struct threads first = agent->handoff.job.threads;
-    const struct threads own = threads_here();
-    const bool forwarded = getenv(AGENT_VARIABLE) != NULL;
-    if (typed)
-        return threads_parse(format("%zu", typed), NULL);
-    if (!first.count)
-        return own;
-    if (equal(own.value, first.value) || (own.from_pbs && !first.from_pbs && !forwarded))
-        return first;
-    if (handoff_is_from_here(&agent->handoff))
-        return own.value || forwarded ? own : first;
-    return threads_of_far_rank(first, agent->rank->daemon_environment, forwarded);
+    const struct handoff *handoff = &agent->handoff;
+    const struct rank *rank = agent->rank;
+    const size_t ranks = handoff->options.widths.count > 1 ? handoff->options.widths.count
+                         : handoff->launch.most_ranks      ? handoff->launch.most_ranks
+                                                           : handoff->options.ranks;
+    size_t number = rank->local != UNKNOWN_RANK ? rank->local : rank->global;
+    agent->is_slot = !rank->variables && !handoff->job.enclosure && job_task_slot(&number);
+    agent->number = number == UNKNOWN_RANK || !ranks ? number : number % ranks;
+    agent->workload.ranks = MAX(ranks, 1);
+    agent->workload.alone = !ranks;
+    if (!ranks && number != UNKNOWN_RANK) {
+        agent->workload.turn = number;
+        agent->workload.turns = rank->size ? rank->size : MAX_LOCAL_RANKS;
+    }
 }
 
 static void count_neighbours(struct agent *agent)
 {
-    const struct settings *settings = &agent->handoff.settings;
+    const struct launch_facts *launch = &agent->handoff.launch;
     const struct rank *rank = agent->rank;
-    struct demand *demand = &agent->demand;
-    demand->ranks = rank->local_count;
+    struct numbers globals = rank_runs_expand(rank_runs_find(launch->host_ranks, rank->global));
+    agent->workload.ranks = globals.count ? globals.count : rank->local_count;
     agent->number = rank->local;
-    if (layout_find_rank(agent->handoff.launch.host_ranks, rank->global, &agent->number,
-                         &demand->ranks) ||
-        demand->ranks)
-        return;
+    for (size_t i = 0; i < globals.count; i++)
+        agent->number = globals.at[i] == rank->global ? i : agent->number;
+    if (!agent->workload.ranks)
+        guess_neighbours(agent);
 
-    demand->ranks = settings->widths.count > 1    ? settings->widths.count
-                    : agent->handoff.launch.ranks ? agent->handoff.launch.ranks
-                                                  : settings->ranks;
-    size_t number = rank->local != UNKNOWN_RANK ? rank->local : rank->global;
-    agent->is_slot = !rank->variables && !agent->handoff.job.place && job_task_slot(&number);
-    agent->number = number == UNKNOWN_RANK || !demand->ranks ? number : number % demand->ranks;
-    if (demand->ranks)
+    /* A host that the first one hasn't listed has consecutive ranks. */
+    if (!globals.count && launch->parts.count && !agent->workload.alone) {
+        size_t run[] = {rank->global - agent->number, agent->workload.ranks};
+        globals = rank_runs_expand((struct numbers){run, 2});
+    }
+    agent->workload.rank_threads = threads_of_parts(launch->parts, globals);
+}
+
+static void find_workload(struct agent *agent, char **command)
+{
+    const struct handoff *handoff = &agent->handoff;
+    struct workload *workload = &agent->workload;
+    const struct words *far_daemon =
+        handoff_is_from_here(handoff) ? NULL : &agent->rank->daemon_environment;
+    workload->threads =
+        handoff->options.threads
+            ? threads_of_count(handoff->options.threads, ORIGIN_TYPED)
+            : threads_of_rank(handoff->job.threads, far_daemon, getenv(AGENT_VARIABLE) != NULL);
+    count_neighbours(agent);
+    workload_add_holding(workload, handoff);
+    if (workload->threads.origin != ORIGIN_PBS)
         return;
-    demand->ranks = 1;
-    demand->alone = true;
-    demand->turn = number;
-    demand->turns = number == UNKNOWN_RANK ? 0 : rank->size ? rank->size : MAX_LOCAL_RANKS;
+    workload->threaded = command_uses_openmp(command, NULL);
+    if (agent->is_slot) {
+        /* A task of pbsdsh gets its slot's part of the chunk. */
+        const struct holding holding = holding_here(handoff->job.holdings);
+        const size_t each = holding.lines ? MAX(holding.slots / holding.lines, 1) : 1;
+        workload->threads = threads_of_count(MIN(workload->threads.count, each), ORIGIN_TYPED);
+    }
 }
 
 /* Launchers that give no local count may also give each rank a parent of its own. */
@@ -76,80 +91,66 @@ static const char *launch_of(const struct agent *agent)
     const char *kin = agent->handoff.launch.id ? ""
                       : rank->local_count
                           ? format("%d %ju", rank->daemon.pid, (uintmax_t)rank->daemon.start)
-                          : format("%zu %s", agent->demand.threads.count,
+                          : format("%zu %s", agent->workload.threads.count,
                                    set_format(affinity_of(rank->daemon.pid)));
     const char *cgroup = agent->handoff.job.id ? job_cgroup_of_process(getpid()) : NULL;
     return format("%s %s %s", kin, cgroup ? cgroup : "", handoff_encode(&agent->handoff));
 }
 
-/* Keeps the messages queued since `said` only if no neighbour has had the same `topic`. */
-static void say_once(const struct agent *agent, size_t said, const char *topic)
-{
-    if (messages_pending().count > said &&
-        !record_is_first(format("%s %s", topic, agent->launch))) {
-        if (agent->handoff.settings.strict && messages_hold_warning())
-            exit(EXIT_PBSPIN);
-        messages_keep(said);
-    }
-}
-
 static struct assignment find_assignment(struct agent *agent)
 {
-    if (!agent->demand.alone)
-        return shared_plan_take(agent->launch, agent->number, &agent->handoff, agent->rank,
-                                &agent->demand);
-    struct host host = host_find(&agent->handoff, agent->rank);
+    if (!agent->workload.alone)
+        return roster_take(agent->launch, agent->number, agent->handoff, agent->rank,
+                           &agent->workload, &agent->messages);
+    const struct resources resources = resources_find(&agent->handoff, agent->rank);
     const struct placement placement =
-        host_plan(&host, &agent->handoff, agent->rank, &agent->demand, CLAIM_NOW);
-    if ((agent->rank->variables || agent->is_slot) &&
-        agent->handoff.settings.voice != VOICE_VERBOSE)
-        say_once(agent, 0, "plan");
+        claim_cores(&resources, &agent->handoff, &agent->workload, CLAIM_NOW);
+    messages_add_all(&agent->messages, placement.messages);
     return placement.ranks ? placement.ranks[0] : (struct assignment){0};
 }
 
 static bool pin(struct agent *agent, char **command)
 {
     const struct assignment own = find_assignment(agent);
-    const size_t said = messages_pending().count;
-    const struct threads threads = agent->demand.threads;
-    const struct place place = {.holder = agent->rank->top.pid};
-    const bool bound = own.cpus && occupy(&own, &agent->handoff, threads, place, &agent->changes);
-    if (bound)
-        mpis_settle_rank(&agent->changes);
+    const struct threads threads = agent->workload.threads;
+    const struct enclosure enclosure = {.kind = ENCLOSURE_RANK, .holder = agent->rank->top.pid};
+    if (!own.cpus ||
+        !occupy(&own, &agent->handoff, threads, enclosure, &agent->changes, &agent->messages))
+        return false;
+    mpis_settle_rank(&agent->changes);
     /* The plan has warned of the counts that it knew of. */
-    if (bound && !threads.from_pbs && threads.count > set_size(own.cpus) &&
-        threads.count != own.threads)
-        tell_too_many_threads(agent->number, threads.count, set_size(own.cpus));
-    const char *attacher = bound ? command_attacher(command, NULL) : NULL;
+    if (threads_chosen(threads) > set_size(own.cpus) && threads.count != own.threads)
+        tell_too_many_threads(&agent->messages, agent->number, threads.count, set_size(own.cpus));
+    const char *attacher = command_attacher(command, NULL);
     if (attacher)
-        tell_here(MESSAGE_UNPINNED,
+        tell_here(&agent->messages, MESSAGE_UNPINNED,
                   "%s in the ranks' script will undo the pinning; put 'pbspin --rank' behind it",
                   attacher);
-    say_once(agent, said, "rank");
-    return bound;
+    return true;
 }
 
 /* PBS's count is for a whole chunk, which is too many for a rank that pbspin doesn't place. */
-static void lower_threads(struct agent *agent, struct host *host, hwloc_const_bitmap_t mask)
+static void fit_threads(struct agent *agent, const struct resources *resources,
+                        hwloc_const_bitmap_t mask)
 {
-    const struct threads threads = agent->demand.threads;
-    if (threads.count && threads.value)
+    const struct workload *workload = &agent->workload;
+    const struct threads threads = workload->threads;
+    if (threads.count)
         changes_set(&agent->changes, THREADS_VARIABLE, threads.value);
-    if (!threads.from_pbs || !host_load(host, &(struct settings){0}))
+    if (!threads_are_adjustable(threads) || !resources->machine)
         return;
-    size_t count = threads.count;
-    if (count > set_size(mask))
-        count = machine_count_cores(host->machine, mask);
+    size_t cpus = set_size(resources->share.held);
+    size_t cores = machine_count_cores(resources->machine, resources->share.held);
     /* Without a cpuset, only the scheduler's count tells how much of the host is the job's. */
-    const bool by_slots = host->share.tenure == TENURE_HOST;
-    const size_t slots = MAX(agent->demand.slots, threads.value ? threads.count : 1);
-    if (count * agent->demand.ranks > (by_slots ? slots : set_size(host->share.held)))
-        count = (by_slots ? slots : machine_count_cores(host->machine, host->share.held)) /
-                agent->demand.ranks;
-    count = MAX(MIN(count, threads.count), 1);
+    if (resources->share.tenure == TENURE_HOST)
+        cpus = cores = MAX(workload->slots, threads.count);
+    const size_t own_cores =
+        MAX(MIN(cores / workload->ranks, machine_count_cores(resources->machine, mask)), 1);
+    const size_t count = threads_for_rank(threads, threads.count * workload->ranks <= cpus,
+                                          own_cores, set_size(mask));
     threads_export(&agent->changes, count);
     if (count < threads.count)
-        tell_lowered_threads(&agent->demand, format("%zu", count));
+        tell_lowered_threads(&agent->messages, &agent->handoff, format("%zu", count));
 }
 
 /*
@@ -158,84 +159,71 @@ static void lower_threads(struct agent *agent, struct host *host, hwloc_const_bi
  */
 static void leave_unpinned(struct agent *agent, bool as_bound)
 {
-    struct host host = host_find(&agent->handoff, agent->rank);
-    hwloc_const_bitmap_t held = host.share.held;
-    hwloc_const_bitmap_t mask = affinity_of(0);
-    if (!held)
+    const struct resources resources = resources_find(&agent->handoff, agent->rank);
+    const struct share *share = &resources.share;
+    if (!share->held)
         return;
-    if (!as_bound) {
-        mask = host_unpinned_cpus(&host, &agent->handoff.settings);
-    } else if (host.share.cgroup && !hwloc_bitmap_intersects(mask, held)) {
-        tell_here(MESSAGE_IGNORED,
+    hwloc_const_bitmap_t mask =
+        as_bound ? affinity_of(0) : resources_unpinned_cpus(&resources, &agent->handoff.options);
+    if (share->bounds)
+        mask = set_common(mask, share->held);
+    if (hwloc_bitmap_iszero(mask)) {
+        tell_here(&agent->messages, MESSAGE_IGNORED,
                   "the launcher bound ranks outside the job's CPUs %s, so they get all of those; "
                   "drop its binding options, or have it start them through the scheduler",
-                  set_format(held));
-        mask = held;
-    } else if (host.share.cgroup) {
-        mask = set_common(mask, held);
+                  set_format(share->held));
+        mask = share->held;
     }
     affinity_bind(mask);
-    lower_threads(agent, &host, mask);
+    fit_threads(agent, &resources, mask);
 }
 
-/* A task of pbsdsh gets its slot's part of the chunk. */
-static void share_chunk(struct demand *demand, struct holding holding)
+struct changes agent_bind(const struct handoff *handoff, const struct rank *rank, char **command,
+                          struct messages earlier)
 {
-    const size_t each = holding.lines ? holding.slots / holding.lines : 1;
-    const size_t count = MAX(MIN(demand->threads.count, each), 1);
-    demand->threads = threads_parse(format("%zu", count), NULL);
-}
-
-struct changes agent_bind(const struct handoff *handoff, const struct rank *rank, size_t threads,
-                          char **command)
-{
-    struct agent agent = {.handoff = *handoff, .rank = rank};
-    const struct settings *settings = &handoff->settings;
+    struct agent agent = {.handoff = *handoff, .rank = rank, .messages = earlier};
+    const struct options *options = &handoff->options;
     affinity_raise_locked_memory();
     if (!handoff->host)
-        agent.handoff.job.place = getenv(PLACE_VARIABLE);
+        agent.handoff.job.enclosure = getenv(ENCLOSURE_VARIABLE);
 
-    /* A rank's script may run a further agent, when the rank has its place already. */
-    const struct place place = place_decode(getenv(PLACE_VARIABLE), handoff->job.id);
-    if (place.cpus && place.holder == rank->top.pid) {
-        affinity_bind(place.cpus);
-        threads_export(&agent.changes, threads);
+    /* A rank's script may run a further agent, when the rank has its cores already. */
+    const struct enclosure own = enclosure_decode(getenv(ENCLOSURE_VARIABLE), handoff->job.id);
+    if (own.cpus && own.holder == rank->top.pid) {
+        affinity_bind(own.cpus);
+        threads_export(&agent.changes, options->threads);
         return agent.changes;
     }
-
-    agent.demand.threads = threads_of(&agent, threads);
-    agent.demand.rank_threads = handoff->launch.rank_threads;
-    count_neighbours(&agent);
+    find_workload(&agent, command);
     agent.launch = launch_of(&agent);
-    agent.demand.mapping = handoff->launch.mapping;
-    agent.demand.spreading = handoff->launch.spreading;
-    demand_add_holding(&agent.demand, handoff);
-    if (agent.is_slot && agent.demand.threads.from_pbs)
-        share_chunk(&agent.demand, holding_here(handoff->job.holdings));
-    agent.demand.threaded |= agent.demand.threads.from_pbs && command_uses_openmp(command, NULL);
 
-    const bool pins = handoff->launch.stance == STANCE_PIN;
+    const bool pins = handoff->launch.action == ACTION_PIN;
     const char *binder = pins ? command_binder(command, NULL) : NULL;
+    if (binder)
+        tell_here(&agent.messages, MESSAGE_ASIDE, BINDS_ITSELF, binder);
     const bool bound = pins && !binder && pin(&agent, command);
-    if (!bound) {
-        const size_t said = messages_pending().count;
-        if (binder)
-            tell_here(MESSAGE_ASIDE, BINDS_ITSELF, binder);
+    if (!bound)
         leave_unpinned(&agent,
-                       handoff->launch.stance == STANCE_ASIDE || !(handoff->host || binder));
-        say_once(&agent, said, "unpinned");
-    }
+                       handoff->launch.action == ACTION_ASIDE || !(handoff->host || binder));
 
-    messages_flush(settings->voice, settings->strict);
-    if (settings->strict && pins && !bound)
+    /* The first host's pbspin is in the launch's group too, and has led it if it has planned. */
+    const char *group = handoff->launch.id ? handoff->launch.id : agent.launch;
+    const bool leads = (agent.number == 0 || agent.number == UNKNOWN_RANK) &&
+                       !(handoff->launch.planned_beside.cpus && handoff_is_from_here(handoff));
+    say_once(options, agent.messages, rank->variables || agent.is_slot ? group : NULL, leads);
+    if (options->strict && pins && !bound)
         exit(EXIT_PBSPIN);
     return agent.changes;
 }
 
-void agent_clean(struct changes *changes)
+struct words agent_command(const struct handoff *handoff)
 {
-    hooks_remove(changes);
-    changes_set(changes, UNDO_VARIABLE, NULL);
+    struct words words = {0};
+    WORDS_ADD(&words, installation_find().starter, "--rank", handoff_encode(handoff));
+    if (handoff->options.site)
+        words_add(&words, "--site");
+    words_add(&words, "--");
+    return words;
 }
 
 char **agent_after_attach(const struct handoff *handoff, char **command)
@@ -246,13 +234,7 @@ char **agent_after_attach(const struct handoff *handoff, char **command)
         word = wrapper_skip(word, NULL);
         behind = attaches && *word ? word : behind;
     }
-    const char *starter = behind ? installation_find().starter : NULL;
-    if (!starter || handoff->launch.stance != STANCE_PIN)
-        return NULL;
-    struct words words = {0};
-    while (command < behind)
-        words_add(&words, *command++);
-    WORDS_ADD(&words, starter, "--rank", format("--from=%s", handoff_encode(handoff)), "--");
-    words_add_all(&words, (const char *const *)behind);
-    return (char **)words.at;
+    const bool defers =
+        behind && handoff->launch.action == ACTION_PIN && installation_find().starter;
+    return defers ? command_insert(command, behind, agent_command(handoff)) : NULL;
 }

@@ -5,6 +5,25 @@
 #include "base/arena.h"
 #include "plan/devices.h"
 
+void workload_add_holding(struct workload *workload, const struct handoff *handoff)
+{
+    const struct holding holding = holding_here(handoff->job.holdings);
+    workload->slots = holding.slots;
+    workload->slots_exact = holding.threads.count > 0;
+    if (handoff->options.auto_threads) {
+        workload->threads = (struct threads){.origin = ORIGIN_AUTO};
+        workload->threaded = true;
+    }
+    if (workload->threads.origin != ORIGIN_PBS || handoff->job.enclosure)
+        return;
+    if (holding.threads.count == 1)
+        workload->threads = threads_of_count(holding.threads.at[0],
+                                             holding.threads_chosen ? ORIGIN_USER : ORIGIN_PBS);
+    else if (workload->rank_threads.count == 0 && !workload->alone)
+        workload->rank_threads = holding.threads;
+}
+
+/* A core is taken along with all its hardware threads. */
 static hwloc_bitmap_t free_cores(const struct machine *machine, hwloc_const_bitmap_t share,
                                  hwloc_const_bitmap_t taken)
 {
@@ -15,22 +34,22 @@ static hwloc_bitmap_t free_cores(const struct machine *machine, hwloc_const_bitm
     return cpus;
 }
 
-static size_t own_threads(const struct demand *demand, size_t rank)
+static size_t own_threads(const struct workload *workload, size_t rank)
 {
-    return demand->rank_threads.count >= demand->ranks ? demand->rank_threads.at[rank] : 0;
+    return workload->rank_threads.count >= workload->ranks ? workload->rank_threads.at[rank] : 0;
 }
 
 /* Ranks without a thread count of their own share what the others leave. */
-static size_t *widths_by_threads(const struct demand *demand, size_t cores)
+static size_t *widths_by_threads(const struct workload *workload, size_t cores)
 {
-    size_t *widths = arena_alloc(demand->ranks, sizeof *widths);
+    size_t *widths = arena_alloc(workload->ranks, sizeof *widths);
     size_t unsized = 0;
-    for (size_t rank = 0; rank < demand->ranks; rank++) {
-        widths[rank] = own_threads(demand, rank);
+    for (size_t rank = 0; rank < workload->ranks; rank++) {
+        widths[rank] = own_threads(workload, rank);
         unsized += widths[rank] == 0;
         cores -= MIN(cores, widths[rank]);
     }
-    for (size_t rank = 0; rank < demand->ranks && unsized > 0; rank++)
+    for (size_t rank = 0; rank < workload->ranks && unsized > 0; rank++)
         widths[rank] = widths[rank] ? widths[rank] : MAX(cores / unsized, 1);
     return widths;
 }
@@ -43,98 +62,102 @@ static size_t *equal_widths(size_t ranks, size_t width)
     return widths;
 }
 
-size_t demand_cpus(const struct demand *demand, size_t cpus)
+/* PBS's thread count holds only if it leaves every thread one of the `cpus`. */
+static size_t planned_threads(const struct workload *workload, size_t cpus)
 {
-    return demand->slots_exact ? MIN(cpus, demand->slots) : cpus;
+    const struct threads threads = workload->threads;
+    /* A cpuset may hold siblings that weren't asked for. */
+    const size_t room = workload->slots_exact ? MIN(cpus, workload->slots) : cpus;
+    const bool fits = !workload->alone && workload->ranks * threads.count <= room;
+    return workload->rank_threads.count ? 0 : fits ? threads.count : threads_chosen(threads);
 }
 
-/* PBS's thread count holds only if it leaves every thread one of the `cpus`. */
-static struct request request_for(const struct settings *settings, const struct demand *demand,
+static struct request request_for(const struct handoff *handoff, const struct workload *workload,
                                   size_t cores, size_t cpus)
 {
-    const struct threads threads = demand->threads;
-    struct request request = {
-        .ranks = demand->ranks, .threads = threads.count, .mapping = demand->mapping};
-    if (demand->rank_threads.count ||
-        (threads.from_pbs &&
-         (demand->alone || demand->ranks * threads.count > demand_cpus(demand, cpus))))
-        request.threads = 0;
-
-    size_t width = settings->widths.count == 1 ? settings->widths.at[0] : 0;
-    if (demand->alone && !width)
+    const struct options *options = &handoff->options;
+    struct request request = {.ranks = workload->ranks,
+                              .threads = planned_threads(workload, cpus),
+                              .mapping = handoff->launch.mapping};
+    size_t width = options->widths.count == 1 ? options->widths.at[0] : 0;
+    if (workload->alone && !width)
         width = MAX(request.threads, 1);
     if (width) {
         request.widths = equal_widths(request.ranks, width);
-    } else if (settings->widths.count >= demand->ranks) {
-        request.widths = settings->widths.at;
-    } else if (demand->rank_threads.count >= demand->ranks) {
-        request.widths = widths_by_threads(demand, cores);
+    } else if (options->widths.count >= workload->ranks) {
+        request.widths = options->widths.at;
+    } else if (workload->rank_threads.count >= workload->ranks) {
+        request.widths = widths_by_threads(workload, cores);
     }
     return request;
 }
 
 /* A rank's number picks its cores, so racing ranks stay apart and in order without a record. */
 static hwloc_const_bitmap_t preferred_cpus(const struct machine *machine,
-                                           hwloc_const_bitmap_t share, const struct demand *demand,
-                                           size_t width)
+                                           hwloc_const_bitmap_t share,
+                                           const struct workload *workload, size_t width)
 {
     const size_t room =
-        MAX(machine_count_cores(machine, share), MIN(demand->slots, set_size(share)));
-    const size_t ranks = MAX(MIN(demand->turns, room / width), 1);
+        MAX(machine_count_cores(machine, share), MIN(workload->slots, set_size(share)));
+    const size_t ranks = MAX(MIN(workload->turns, room / width), 1);
     const struct request all = {.ranks = ranks, .widths = equal_widths(ranks, width)};
-    return plan_make(machine, share, &all).domains[demand->turn % ranks].cpus;
+    return plan_make(machine, share, &all).domains[workload->turn % ranks].cpus;
 }
 
-void tell_too_many_threads(size_t rank, size_t threads, size_t cpus)
+void tell_too_many_threads(struct messages *messages, size_t rank, size_t threads, size_t cpus)
 {
-    tell_here(MESSAGE_CROWDED,
+    tell_here(messages, MESSAGE_CROWDED,
               "local rank %zu has %zu threads for %s; lower its thread count, or widen it with -c",
               rank, threads, plural(cpus, "CPU"));
 }
 
-void tell_lowered_threads(const struct demand *demand, const char *count)
+void tell_lowered_threads(struct messages *messages, const struct handoff *handoff,
+                          const char *count)
 {
-    if (!demand->threads_told)
-        tell_here(MESSAGE_THREADS,
+    /* This happens on every host of most PBS jobs, so the first host speaks for all. */
+    const bool is_far = handoff->host && !handoff_is_from_here(handoff);
+    if (!is_far && handoff->options.mode != MODE_TASK)
+        tell_here(messages, MESSAGE_THREADS,
                   "lowered OMP_NUM_THREADS from PBS's default, the whole chunk, to %s; -t chooses "
                   "another count",
                   count);
 }
 
-static void assign_threads(struct placement *placement, const struct demand *demand, bool fitted)
+static void assign_threads(struct placement *placement, const struct handoff *handoff,
+                           const struct workload *workload, bool all_fit)
 {
-    const struct threads threads = demand->threads;
+    const struct threads threads = workload->threads;
     /* A crowded plan has its own warning. */
     bool warned = placement->plan.crowding != CROWDING_NONE;
     size_t lowered = 0;
     bool evenly = true;
     for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
         const struct domain *domain = &placement->plan.domains[rank];
-        size_t count = own_threads(demand, rank);
+        const size_t cpus = set_size(domain->cpus);
+        size_t count = own_threads(workload, rank);
         if (!count) {
-            const bool stands =
-                !threads.from_pbs || (fitted && threads.count <= set_size(domain->cpus));
-            count = stands ? threads.count : MIN(threads.count, domain->cores);
+            count = threads_for_rank(threads, all_fit, domain->cores, cpus);
             evenly &= !lowered || lowered == count;
             lowered = count < threads.count ? count : lowered;
         }
         placement->ranks[rank].threads = count;
-        if (demand->threaded && threads.from_pbs && count >= domain->cores)
+        if (workload->threaded && threads_are_adjustable(threads) && count >= domain->cores)
             placement->ranks[rank].reserved.cpus = domain->cpus;
-        if (!warned && count > set_size(domain->cpus)) {
-            tell_too_many_threads(rank, count, set_size(domain->cpus));
+        if (!warned && count > cpus) {
+            tell_too_many_threads(&placement->messages, rank, count, cpus);
             warned = true;
         }
     }
     if (lowered)
-        tell_lowered_threads(demand, evenly ? format("%zu", lowered) : "each rank's cores");
+        tell_lowered_threads(&placement->messages, handoff,
+                             evenly ? format("%zu", lowered) : "each rank's cores");
 }
 
-static void assign_domains(struct placement *placement, const struct host *host)
+static void assign_domains(struct placement *placement, const struct resources *resources)
 {
-    hwloc_const_bitmap_t allowed = host->machine->mems;
-    if (host->share.mems && hwloc_bitmap_intersects(host->share.mems, allowed))
-        allowed = set_common(host->share.mems, allowed);
+    hwloc_const_bitmap_t allowed = resources->machine->mems;
+    if (resources->share.mems && hwloc_bitmap_intersects(resources->share.mems, allowed))
+        allowed = set_common(resources->share.mems, allowed);
     hwloc_const_bitmap_t no_gpus = set_new();
     placement->ranks = arena_alloc(placement->plan.ranks, sizeof *placement->ranks);
     for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
@@ -150,49 +173,48 @@ static void assign_domains(struct placement *placement, const struct host *host)
     }
 }
 
-static void tell_crowding(const struct host *host, const struct plan *plan,
-                          const struct demand *demand, size_t needed, hwloc_const_bitmap_t cpus)
+static void tell_crowding(struct placement *placement, const struct resources *resources,
+                          const char *spreading, size_t needed, hwloc_const_bitmap_t cpus)
 {
-    const size_t cores = machine_count_cores(host->machine, cpus);
+    struct messages *messages = &placement->messages;
+    const size_t cores = machine_count_cores(resources->machine, cpus);
     const char *remedy =
-        host->share.in_child
+        resources->share.in_child
             ? format("the launcher's daemon is confined to %s, which is one task's; "
                      "ask for the job without a cpuset for each task (Torque's cpt)",
-                     host->share.source)
-        : demand->spreading ? demand->spreading
-                            : "run fewer ranks or threads, or ask for more cores";
-    const bool keeps_to_slots = needed > cores && needed <= MIN(demand->slots, set_size(cpus));
-    if (plan->crowding == CROWDING_NONE || keeps_to_slots)
-        return;
+                     resources->share.source)
+        : spreading ? spreading
+                    : "run fewer ranks or threads, or ask for more cores";
     if (needed <= cores)
-        tell_here(MESSAGE_CROWDED, "cores are shared, as the line's mapping gives some part of the "
-                                   "host more than it has cores for; drop the mapping");
-    else if (plan->crowding == CROWDING_SHARED_CPUS)
-        tell_here(MESSAGE_CROWDED, "CPUs are shared, as %zu ranks have only %s; %s", plan->ranks,
-                  plural(set_size(cpus), "CPU"), remedy);
+        tell_here(messages, MESSAGE_CROWDED,
+                  "cores are shared, as the line's mapping gives some part of the host more than "
+                  "it has cores for; drop the mapping");
+    else if (placement->plan.crowding == CROWDING_SHARED_CPUS)
+        tell_here(messages, MESSAGE_CROWDED, "CPUs are shared, as %zu ranks have only %s; %s",
+                  placement->plan.ranks, plural(set_size(cpus), "CPU"), remedy);
     else
-        tell_here(MESSAGE_CROWDED,
+        tell_here(messages, MESSAGE_CROWDED,
                   "cores are shared, as the launch needs %zu and has only %s (%s); %s", needed,
                   plural(cores, "core"), plural(set_size(cpus), "CPU"), remedy);
 }
 
 /* A mask that the launch doesn't fit in is an accident, as when a driver has loaded OpenMP. */
-static hwloc_const_bitmap_t within_mask(const struct host *host, const struct settings *settings,
-                                        const struct demand *demand)
+static hwloc_const_bitmap_t within_mask(const struct resources *resources,
+                                        const struct handoff *handoff,
+                                        const struct workload *workload, struct messages *messages)
 {
-    if (!host->share.mask || settings->cpus)
-        return host->cpus;
-    hwloc_const_bitmap_t masked = set_common(host->cpus, host->share.mask);
-    const size_t cores = machine_count_cores(host->machine, masked);
-    const struct request request = request_for(settings, demand, cores, cores);
+    if (!resources->share.mask || handoff->options.cpus)
+        return resources->cpus;
+    hwloc_const_bitmap_t masked = set_common(resources->cpus, resources->share.mask);
+    const size_t cores = machine_count_cores(resources->machine, masked);
+    const struct request request = request_for(handoff, workload, cores, cores);
     if (request_cores(&request) <= cores)
         return masked;
-    tell_here(
-        MESSAGE_REPLACED,
-        "the inherited affinity mask %s is too small for the launch, so it uses the job's CPUs "
-        "%s; --cpus chooses others",
-        set_format(host->share.mask), set_format(host->cpus));
-    return host->cpus;
+    tell_here(messages, MESSAGE_REPLACED,
+              "the inherited affinity mask %s is too small for the launch, so it uses the job's "
+              "CPUs %s; --cpus chooses others",
+              set_format(resources->share.mask), set_format(resources->cpus));
+    return resources->cpus;
 }
 
 static struct reserved all_reserved(const struct placement *placement)
@@ -220,56 +242,76 @@ static bool straddles_needlessly(const struct machine *machine, hwloc_const_bitm
     return inside >= machine_count_cores(machine, share) / domain->cores;
 }
 
-static void tell_sharing(const struct demand *demand, size_t left, size_t needed)
+static void tell_sharing(struct messages *messages, const struct workload *workload, size_t left,
+                         size_t needed)
 {
     const char *remedy =
-        demand->alone ? "--task would wait for free cores"
-        : demand->threads.from_pbs
+        workload->alone ? "--task would wait for free cores"
+        : threads_are_adjustable(workload->threads)
             ? "give each a part with -t or -c, or have it wait for cores with --wait"
             : "--wait would start it when its cores are free";
-    tell_here(MESSAGE_CROWDED,
+    tell_here(messages, MESSAGE_CROWDED,
               "your other launches leave %s and this one needs %zu, so they will share; %s",
               plural(left, "core"), needed, remedy);
 }
 
-struct placement placement_make(const struct host *host, const struct settings *settings,
-                                const struct demand *demand, struct reserved taken)
+static void tell_ignored_options(struct messages *messages, const struct resources *resources,
+                                 const struct options *options, size_t ranks)
 {
-    const struct machine *machine = host->machine;
-    hwloc_const_bitmap_t share = within_mask(host, settings, demand);
+    if (resources->empty_choice)
+        tell_here(messages, MESSAGE_IGNORED, "%s, so all of them are used",
+                  resources->empty_choice);
+    if (options->gpus && resources->grant.gpus.count == 0)
+        tell_here(messages, MESSAGE_IGNORED,
+                  "--gpus finds no GPU that the job holds here; ask the scheduler for some, and "
+                  "start the ranks through it, not ssh");
+    if (options->widths.count > 1 && options->widths.count < ranks)
+        tell_here(messages, MESSAGE_IGNORED,
+                  "-c lists %zu widths for %zu ranks, so all get the same", options->widths.count,
+                  ranks);
+}
+
+struct placement placement_make(const struct resources *resources, const struct handoff *handoff,
+                                const struct workload *workload, struct reserved taken)
+{
+    const struct machine *machine = resources->machine;
     struct placement placement = {.taken = taken, .apart = true};
-    const struct request whole =
-        request_for(settings, demand, machine_count_cores(machine, share), set_size(share));
-    hwloc_const_bitmap_t own = demand->turns && !settings->gpus
-                                   ? preferred_cpus(machine, share, demand, request_cores(&whole))
-                                   : NULL;
+    tell_ignored_options(&placement.messages, resources, &handoff->options, workload->ranks);
+    hwloc_const_bitmap_t share = within_mask(resources, handoff, workload, &placement.messages);
+    struct request request =
+        request_for(handoff, workload, machine_count_cores(machine, share), set_size(share));
+    hwloc_const_bitmap_t own =
+        workload->turns && !handoff->options.gpus
+            ? preferred_cpus(machine, share, workload, request_cores(&request))
+            : NULL;
     hwloc_const_bitmap_t cpus = free_cores(machine, share, taken.cpus);
-    struct request request = whole;
     if (own && !hwloc_bitmap_intersects(own, taken.cpus)) {
         cpus = own;
     } else if (!hwloc_bitmap_isequal(cpus, share)) {
-        const size_t cores = machine_count_cores(machine, cpus);
-        request = request_for(settings, demand, cores, cores);
-        placement.apart = request_cores(&request) <= cores;
-        if (!placement.apart) {
-            tell_sharing(demand, cores, request_cores(&request));
+        const size_t left = machine_count_cores(machine, cpus);
+        const struct request beside = request_for(handoff, workload, left, left);
+        placement.apart = request_cores(&beside) <= left;
+        if (placement.apart) {
+            request = beside;
+        } else {
+            tell_sharing(&placement.messages, workload, left, request_cores(&beside));
             cpus = share;
-            request = whole;
         }
     }
-    if (settings->widths.count > 1 && settings->widths.count < demand->ranks)
-        tell_here(MESSAGE_IGNORED, "-c lists %zu widths for %zu ranks, so all get the same",
-                  settings->widths.count, demand->ranks);
 
-    const struct devices gpus = placement_gpus(host, taken, request.ranks);
+    const struct devices gpus = placement_gpus(resources, taken, request.ranks);
     request.gpus = gpus_by_numa(gpus, machine, cpus);
     placement.plan = plan_make(machine, cpus, &request);
-    tell_crowding(host, &placement.plan, demand, request_cores(&request), cpus);
-    assign_domains(&placement, host);
-    placement_assign_devices(&placement, host, demand, gpus);
-    assign_threads(&placement, demand, request.threads > 0);
+    const size_t needed = request_cores(&request);
+    const bool keeps_to_slots = needed > machine_count_cores(machine, cpus) &&
+                                needed <= MIN(workload->slots, set_size(cpus));
+    if (placement.plan.crowding != CROWDING_NONE && !keeps_to_slots)
+        tell_crowding(&placement, resources, handoff->launch.spreading, needed, cpus);
+    assign_domains(&placement, resources);
+    placement_assign_devices(&placement, resources, workload, gpus);
+    assign_threads(&placement, handoff, workload, request.threads > 0);
     placement.reserved = all_reserved(&placement);
-    if (demand->alone && !hwloc_bitmap_isequal(cpus, share))
+    if (workload->alone && !hwloc_bitmap_isequal(cpus, share))
         placement.worth_waiting |= straddles_needlessly(machine, share, placement.plan.domains);
     return placement;
 }

@@ -3,12 +3,12 @@
 #include "base/arena.h"
 #include "mpi/network.h"
 #include "pin/placement.h"
-#include "pin/reservation.h"
 #include "plan/devices.h"
 
-struct devices placement_gpus(const struct host *host, struct reserved taken, size_t ranks)
+struct devices placement_gpus(const struct resources *resources, struct reserved taken,
+                              size_t ranks)
 {
-    const struct devices all = host->grant.gpus;
+    const struct devices all = resources->grant.gpus;
     struct devices chosen = {0};
     for (size_t most = 0; chosen.count < ranks && chosen.count < all.count; most++) {
         chosen = (struct devices){0};
@@ -45,13 +45,13 @@ static void add_once(struct numbers *numbers, size_t number)
     numbers_add(numbers, number);
 }
 
-static void assign_nics(const struct placement *placement, const struct demand *demand,
+static void assign_nics(const struct placement *placement, const struct workload *workload,
                         struct devices nics, struct devices gpus, const struct numbers *rank_gpus)
 {
     const struct plan *plan = &placement->plan;
     size_t *loads = arena_alloc(nics.count, sizeof *loads);
     /* Tasks know nothing of each other's adapters, so each starts counting from its own CPU. */
-    for (size_t i = 0; demand->alone && i < nics.count; i++)
+    for (size_t i = 0; workload->alone && i < nics.count; i++)
         loads[i] = (i + hash_of_string(set_format(plan->domains->cpus))) % nics.count;
     struct numbers *chosen = arena_alloc(plan->ranks, sizeof *chosen);
     for (size_t rank = 0; rank < plan->ranks; rank++)
@@ -65,26 +65,26 @@ static void assign_nics(const struct placement *placement, const struct demand *
             words_add(&own->nics, nics.at[chosen[rank].at[i]].name);
         own->settings =
             format("%s %s", own->settings,
-                   network_settings(nics, chosen, rank, demand->alone ? 0 : plan->ranks));
+                   network_settings(nics, chosen, rank, workload->alone ? 0 : plan->ranks));
     }
 }
 
-void placement_assign_devices(struct placement *placement, const struct host *host,
-                              const struct demand *demand, struct devices gpus)
+void placement_assign_devices(struct placement *placement, const struct resources *resources,
+                              const struct workload *workload, struct devices gpus)
 {
     const struct plan *plan = &placement->plan;
-    const size_t each = demand->alone ? 1 : MAX(gpus.count / plan->ranks, 1);
+    const size_t each = workload->alone ? 1 : MAX(gpus.count / plan->ranks, 1);
     const struct numbers *rank_gpus =
-        gpus.count ? gpus_assign(gpus, host->machine, plan, each) : NULL;
+        gpus.count ? gpus_assign(gpus, resources->machine, plan, each) : NULL;
     for (size_t rank = 0; rank_gpus && rank < plan->ranks; rank++)
-        assign_gpus(placement, &placement->ranks[rank], &host->grant, gpus, rank_gpus[rank]);
-    if (!demand->alone && gpus.count > each * plan->ranks)
-        tell_here(MESSAGE_IDLE,
+        assign_gpus(placement, &placement->ranks[rank], &resources->grant, gpus, rank_gpus[rank]);
+    if (!workload->alone && gpus.count > each * plan->ranks)
+        tell_here(&placement->messages, MESSAGE_IDLE,
                   "%s idle, as %zu ranks can't share %zu evenly; run a rank for each GPU",
                   gpus.count - each * plan->ranks == 1
                       ? "1 GPU stays"
                       : format("%zu GPUs stay", gpus.count - each * plan->ranks),
                   plan->ranks, gpus.count);
-    if (host->nics.count > 1)
-        assign_nics(placement, demand, host->nics, gpus, rank_gpus);
+    if (resources->nics.count > 1)
+        assign_nics(placement, workload, resources->nics, gpus, rank_gpus);
 }

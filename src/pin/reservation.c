@@ -13,7 +13,7 @@
 /* The file is cut into tables with a byte for each member of a set. */
 enum {
     TABLE_BYTES = 2 * (MAX_CPU_NUMBER + 1), /* with a gap, so that no lock spans two tables */
-    TABLES = MAX_LOCAL_RANKS + 2,           /* for the job, and again for each place */
+    TABLES = MAX_LOCAL_RANKS + 2,           /* for the job, and again for each enclosure */
     GPU_TABLE = TABLES - 1,
     GPU_IDS = 1024,
 };
@@ -23,7 +23,7 @@ struct spans {
     size_t count;
 };
 
-struct reservations reservations_open(struct place outer)
+struct reservations reservations_open(struct enclosure outer)
 {
     return (struct reservations){record_open("cores", ""), outer, 0};
 }
@@ -66,7 +66,7 @@ static struct reserved read_all(const struct reservations *reservations, struct 
 {
     hwloc_const_bitmap_t lent = reservations->outer.cpus;
     hwloc_bitmap_t cpus = set_new();
-    if (!lent || reservations->outer.open)
+    if (!lent || reservations->outer.kind == ENCLOSURE_PROGRAM)
         cpus = read_table(reservations, false, reservations->layer, locked);
     if (lent) {
         hwloc_bitmap_andnot(cpus, cpus, lent);

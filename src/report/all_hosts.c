@@ -4,11 +4,11 @@
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "hook/hooks.h"
 #include "host/cgroup.h"
 #include "host/child.h"
 #include "pbs/job.h"
 #include "pbs/scheduler.h"
-#include "pin/hooks.h"
 #include "report/verify.h"
 
 enum { AT_ONCE = 64, MAX_ANSWER_BYTES = 64 << 20 };
@@ -145,9 +145,9 @@ struct observed_hosts observe_all_hosts(const char *job, size_t seconds)
     const struct installation installation = installation_find();
     if (!installation.program)
         die("%s", installation.problem);
-    const struct handoff tagged = {.settings.voice = VOICE_TAGGED};
-    WORDS_ADD(&survey.verify, installation.program, "--verify",
-              format("--from=%s", handoff_encode(&tagged)), inside ? job_id() : job);
+    const struct handoff tagged = {.options.voice = VOICE_TAGGED};
+    WORDS_ADD(&survey.verify, installation.program, "--verify", handoff_encode(&tagged),
+              inside ? job_id() : job);
 
     int signal = inside && scheduler_command("pbsdsh") ? ask_through_scheduler(&survey) : 0;
     signal = signal ? signal : ask_hosts(&survey, BY_SSH);

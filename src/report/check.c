@@ -1,16 +1,14 @@
-#include "report/check.h"
-
+/* --check: the job's own line, run with a probe in the program's place. */
 #include <signal.h>
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "hook/hooks.h"
 #include "host/child.h"
 #include "host/wrapper.h"
-#include "pin/hook_names.h"
-#include "pin/hooks.h"
 #include "report/report.h"
 
-enum { MAX_OUTPUT_BYTES = 1 << 30 };
+enum { MAX_OUTPUT_BYTES = 1 << 30, DEFAULT_SECONDS = 60 };
 
 /* A shell is on every host, and can tell whether pbspin ($0) and its library ($1) are. */
 static const char entry_script[] =
@@ -59,9 +57,9 @@ static void add_probe(struct words *command, struct report *report, const struct
 {
     const struct launch *launch = report->launch;
     const struct installation installation = installation_find();
-    const char *from = format("--from=%s", handoff_encode(&launch->handoff));
+    const char *from = handoff_encode(&report->outcome->handoff);
     const bool needs_library =
-        changes_get(&launch->changes, AGENT_VARIABLE) && installation.library;
+        changes_get(&report->outcome->changes, AGENT_VARIABLE) && installation.library;
     WORDS_ADD(command, "/bin/sh", "-c", entry_script, installation.program,
               needs_library ? installation.library : installation.program);
     if (with_agent)
@@ -89,7 +87,7 @@ static struct words rehearsed_command(struct report *report, bool with_agent)
     if (line->unknown)
         die("--check cannot tell which word is the program, because of '%s'", line->unknown);
     struct words command = {0};
-    char **word = report->launch->order.command;
+    char **word = report->launch->command;
     for (size_t i = 0; i < line->segment_count; i++) {
         if (!line->segments[i].program)
             die("--check finds no program on the launcher's line");
@@ -129,27 +127,28 @@ static void judge_launch(struct report *report, const struct child *launcher, co
 /* Without an agent, only the first host knows the plan. */
 static void add_fixed_plan(const struct report *report)
 {
-    const struct launch *launch = report->launch;
-    for (size_t i = 0; launch->route == ROUTE_VARIABLES && i < report->hosts.count; i++) {
+    const struct outcome *outcome = report->outcome;
+    for (size_t i = 0; outcome->route == ROUTE_VARIABLES && i < report->hosts.count; i++) {
         for (size_t k = 0; k < report->hosts.at[i].rank_count; k++) {
             struct observed_rank *rank = &report->hosts.at[i].ranks[k];
-            if (!rank->planned && rank->number < launch->placement.plan.ranks)
-                rank->planned = mask_on(NULL, launch->placement.ranks[rank->number].cpus);
+            if (!rank->planned && rank->number < outcome->placement.plan.ranks)
+                rank->planned = mask_on(NULL, outcome->placement.ranks[rank->number].cpus);
         }
     }
 }
 
 /* `signal` receives one that has stopped the rehearsal. */
-static struct report rehearse(const struct launch *launch, bool with_hooks, size_t seconds,
-                              int *signal)
+static struct report rehearse(const struct launch *launch, const struct outcome *outcome,
+                              bool with_hooks, size_t seconds, int *signal)
 {
-    struct report report = {.kind = REPORT_CHECK, .launch = launch, .job = launch->handoff.job.id};
-    const struct messages messages = messages_pending();
+    struct report report = {
+        .kind = REPORT_CHECK, .launch = launch, .outcome = outcome, .job = launch->handoff.job.id};
+    const struct messages messages = outcome->messages;
     for (size_t i = 0; i < messages.count; i++)
         report_add_message(&report, messages.at[i]);
 
     struct child launcher = {.command = rehearsed_command(&report, !with_hooks)};
-    changes_apply(&launch->changes);
+    changes_apply(&outcome->changes);
     struct changes removals = {0};
     if (!with_hooks)
         hooks_remove(&removals);
@@ -169,28 +168,30 @@ static struct report rehearse(const struct launch *launch, bool with_hooks, size
     return report;
 }
 
-int check_launch(struct order order, const struct handoff *handoff, bool json, size_t seconds)
+int check_launch(struct invocation invocation)
 {
     /* A rehearsal must get to the end, and hear everything. */
-    struct handoff patient = *handoff;
-    patient.settings.strict = patient.settings.site = false;
-    patient.settings.voice = VOICE_TAGGED;
-    const struct launch launch = launch_prepare(order, &patient);
+    struct options *options = &invocation.handoff.options;
+    options->strict = options->site = false;
+    options->voice = VOICE_TAGGED;
+    const size_t seconds = options->seconds ? options->seconds : DEFAULT_SECONDS;
+    const struct launch launch = launch_gather(&invocation);
     if (!launch.launcher.file || launch.launcher.mpi->takes_agent_as_program)
         die("--check cannot tell which word is the program, as %s is no MPI launcher that pbspin "
             "knows; give it the mpirun line itself",
-            order.command[0]);
+            launch.command[0]);
+    const struct outcome outcome = launch_act(&launch);
     affinity_raise_locked_memory();
 
     /* A hook whose agent is missing stops the whole launch, so the first run does without. */
-    const bool hooked = changes_get(&launch.changes, AGENT_VARIABLE) != NULL;
+    const bool hooked = changes_get(&outcome.changes, AGENT_VARIABLE) != NULL;
     int signal = 0;
-    struct report report = rehearse(&launch, !hooked, seconds, &signal);
+    struct report report = rehearse(&launch, &outcome, !hooked, seconds, &signal);
     if (hooked && !findings_have(&report.faults, "unreachable") &&
         !findings_have(&report.faults, "launch"))
-        report = rehearse(&launch, true, seconds, &signal);
+        report = rehearse(&launch, &outcome, true, seconds, &signal);
 
-    const int status = report_print(&report, json, false);
+    const int status = report_print(&report, options->json, false);
     if (signal)
         raise(signal);
     return status;

@@ -1,39 +1,43 @@
-#include "report/dry_run.h"
-
+/* Printing a launch in place of running it. */
 #include "base/arena.h"
 #include "base/message.h"
 #include "report/page.h"
 #include "report/report.h"
 
-static void add_summary(struct text *page, const struct launch *launch)
+static void add_summary(struct text *page, const struct report *report)
 {
+    const struct launch *launch = report->launch;
+    const struct outcome *outcome = report->outcome;
     static const char *const meanings[] = {
         [ROUTE_NONE] = "pbspin pins nothing",
         [ROUTE_VARIABLES] = "the MPI applies the plan below",
         [ROUTE_AGENT] = "each host plans for the ranks that start on it",
     };
-    const struct share *share = &launch->host.share;
-    const bool narrowed = !hwloc_bitmap_isequal(launch->host.cpus, share->held);
+    const struct share *share = &launch->resources.share;
+    const bool narrowed = !hwloc_bitmap_isequal(launch->resources.cpus, share->held);
     const struct mpi *mpi = launch->launcher.mpi;
-    const char *topology = launch->order.topology;
-    const char *memory = memory_policy_name(launch->handoff.settings.memory);
+    const char *topology = launch->handoff.options.topology;
+    const char *memory = memory_policy_name(launch->handoff.options.memory);
     const char *const lines[][2] = {
         {"Host   ", topology ? topology : host_name()},
         {"CPUs   ",
-         format("%s (%s), from %s%s", set_format(launch->host.cpus),
-                plural(machine_count_cores(launch->host.machine, launch->host.cpus), "core"),
-                share->source, narrowed ? ", narrowed by --cpus or --exclude" : "")},
+         format(
+             "%s (%s), from %s%s", set_format(launch->resources.cpus),
+             plural(machine_count_cores(launch->resources.machine, launch->resources.cpus), "core"),
+             share->source, narrowed ? ", narrowed by --cpus or --exclude" : "")},
         {"Taken  ",
-         *taken_cpus(launch) ? format("%s, by your other launches", taken_cpus(launch)) : NULL},
+         *taken_cpus(report) ? format("%s, by your other launches", taken_cpus(report)) : NULL},
         {"MPI    ", mpi ? mpi->name : "any"},
-        {"Route  ", format("%s: %s", route_name(launch->route), meanings[launch->route])},
-        {"Runs   ", launch->is_program ? "as a threaded program, on the cores below"
-                    : launch->order.command[0] && launch_awaits_launcher(launch)
+        {"Route  ", format("%s: %s", route_name(outcome->route), meanings[outcome->route])},
+        {"Runs   ", outcome->decision.action == ACTION_PLACE
+                        ? "as a threaded program, on the cores below"
+                    : launch->command[0] && launch_awaits_launcher(launch)
                         ? "on all these CPUs; the plan is for launches that it starts"
                         : NULL},
-        {"Ranks  ", launch->guessed && launch->placement.ranks
-                        ? format("%zu is a guess; -n gives the count", launch->demand.ranks)
-                        : NULL},
+        {"Ranks  ",
+         ranks_are_guessed(report) && outcome->placement.ranks
+             ? format("%zu is a guess; -n gives the count", outcome->placement.plan.ranks)
+             : NULL},
         {"Memory ", memory ? format("%s, on each rank's NUMA nodes", memory) : NULL},
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++)
@@ -47,12 +51,12 @@ static const char *first_of(struct words names)
                   names.count > 1 ? format(" +%zu", names.count - 1) : "");
 }
 
-static void add_ranks(struct text *page, const struct launch *launch)
+static void add_ranks(struct text *page, const struct launch *launch,
+                      const struct placement *placement)
 {
-    const struct placement *placement = &launch->placement;
     const size_t count = placement->plan.ranks;
-    const bool with_gpus = launch->host.grant.gpus.count > 0;
-    const bool with_nics = launch->host.nics.count > 1;
+    const bool with_gpus = launch->resources.grant.gpus.count > 0;
+    const bool with_nics = launch->resources.nics.count > 1;
     struct words cells = words_split(
         format("rank NUMA threads %s %s CPUs", with_gpus ? "GPU" : "", with_nics ? "adapter" : ""),
         " ");
@@ -75,9 +79,10 @@ static void add_ranks(struct text *page, const struct launch *launch)
     }
 
     /* On another machine, --cpus stands for the job's cpuset. */
-    const struct share *share = &launch->host.share;
-    hwloc_const_bitmap_t cpus = launch->order.topology ? launch->handoff.settings.cpus : NULL;
-    page_add_ranks(page, cells, width, launch->host.machine,
+    const struct share *share = &launch->resources.share;
+    hwloc_const_bitmap_t cpus =
+        launch->handoff.options.topology ? launch->handoff.options.cpus : NULL;
+    page_add_ranks(page, cells, width, launch->resources.machine,
                    cpus ? set_common(share->held, cpus) : share->held, ranks);
 }
 
@@ -132,23 +137,14 @@ static void add_command(struct text *page, char **command)
     }
 }
 
-void dry_run_print(const struct launch *launch)
+static void print_json(struct report report)
 {
-    struct text page = {0};
-    add_summary(&page, launch);
-    add_ranks(&page, launch);
-    add_changes(&page, &launch->changes, launch->handoff.settings.voice == VOICE_VERBOSE);
-    add_command(&page, launch->order.command);
-    print_output(page);
-}
-
-void dry_run_print_json(const struct launch *launch, struct messages messages)
-{
-    const struct placement *placement = &launch->placement;
+    const struct launch *launch = report.launch;
+    const struct placement *placement = &report.outcome->placement;
     struct observed_host host = {
         .name = host_name(),
-        .held = mask_on(NULL, launch->host.cpus),
-        .source = launch->host.share.source,
+        .held = mask_on(NULL, launch->resources.cpus),
+        .source = launch->resources.share.source,
         .ranks = arena_alloc(placement->plan.ranks, sizeof *host.ranks),
         .rank_count = placement->plan.ranks,
         .assignments = placement->ranks,
@@ -159,12 +155,29 @@ void dry_run_print_json(const struct launch *launch, struct messages messages)
                                    .nics = words_join(placement->ranks[rank].nics, ","),
                                    .mask = mask_on(NULL, placement->ranks[rank].cpus),
                                    .threads = (unsigned)placement->ranks[rank].threads};
-    struct report report = {.kind = REPORT_DRY_RUN,
-                            .launch = launch,
-                            .job = launch->handoff.job.id,
-                            .hosts = {&host, 1}};
+    report.hosts = (struct observed_hosts){&host, 1};
+    const struct messages messages = report.outcome->messages;
     for (size_t i = 0; i < messages.count; i++)
         findings_add(&report.warnings, messages.at[i].host, message_kind_name(messages.at[i].kind),
                      messages.at[i].text, NULL);
     report_print(&report, true, false);
+}
+
+void dry_run_print(const struct launch *launch, const struct outcome *outcome)
+{
+    const struct options *options = &launch->handoff.options;
+    const struct report report = {.kind = REPORT_DRY_RUN,
+                                  .launch = launch,
+                                  .outcome = outcome,
+                                  .job = launch->handoff.job.id};
+    if (options->json) {
+        print_json(report);
+        return;
+    }
+    struct text page = {0};
+    add_summary(&page, &report);
+    add_ranks(&page, launch, &outcome->placement);
+    add_changes(&page, &outcome->changes, options->voice == VOICE_VERBOSE);
+    add_command(&page, outcome->command);
+    print_output(page);
 }

@@ -107,7 +107,7 @@ static void judge_places(struct report *report, const struct observed_host *host
     /* A host's only rank has nobody to be kept apart from, but a rehearsal is to prove pinning. */
     const size_t least = report->kind == REPORT_CHECK ? 1 : 2;
     const bool said = report->kind == REPORT_CHECK && findings_have(&report->faults, "unpinned") &&
-                      report->launch && report->launch->route == ROUTE_NONE;
+                      report->outcome && report->outcome->route == ROUTE_NONE;
     if (!any_bound && ranks >= least && !report->binding_unseen && !said)
         findings_add(&report->faults, host->name, "unpinned", "no rank is pinned",
                      "start the launcher through pbspin, without a \"none\" for its binding, and "

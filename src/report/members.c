@@ -54,16 +54,16 @@ static struct sightings look_around(void)
     return seen;
 }
 
-static const char *place_word(const struct sighting *one)
+static const char *enclosure_word(const struct sighting *one)
 {
-    return environment_get(one->environment, PLACE_VARIABLE);
+    return environment_get(one->environment, ENCLOSURE_VARIABLE);
 }
 
 static const char *only_job(struct sightings seen)
 {
     const char *job = NULL;
     for (const struct sighting *one = seen.at; one < seen.at + seen.count; one++) {
-        if (!one->job || !(rank_variables_in(one->environment) || place_word(one)))
+        if (!one->job || !(rank_variables_in(one->environment) || enclosure_word(one)))
             continue;
         if (job && !equal(job, one->job))
             die("jobs %s and %s both have ranks here; name one: pbspin --verify JOBID", job,
@@ -79,14 +79,14 @@ static bool shows_job(const struct sighting *one, const struct members *members)
     if (one->job)
         return job_cgroup_level(one->job, members->job) != NULL;
     const char *level = job_cgroup_level(one->cgroup, members->job);
-    return place_decode(place_word(one), members->job).cpus ||
+    return enclosure_decode(enclosure_word(one), members->job).cpus ||
            (level && (equal(level, members->cgroup) || job_cgroup_is_certain(level, members->job)));
 }
 
 static bool shows_no_job(const struct sighting *one)
 {
     return !one->job && !job_cgroup_is_some_jobs(one->cgroup) &&
-           (!place_word(one) || place_decode(place_word(one), NULL).cpus);
+           (!enclosure_word(one) || enclosure_decode(enclosure_word(one), NULL).cpus);
 }
 
 static void add_member(struct members *members, const struct sighting *one)
@@ -95,7 +95,7 @@ static void add_member(struct members *members, const struct sighting *one)
         .process = one->process,
         .name = process_name(one->process.pid),
         .rank = rank_read(one->environment),
-        .place = place_decode(place_word(one), members->job),
+        .enclosure = enclosure_decode(enclosure_word(one), members->job),
         .unreadable = one->unreadable,
     };
 }
@@ -122,7 +122,7 @@ static void add_jobs_members(struct members *members, struct sightings seen)
 
     for (const struct sighting *one = seen.at; one < seen.at + seen.count; one++) {
         /* Ranks that came by ssh have no sign of their job, and nor has what can't be read. */
-        const bool stray = one->user == owner && shows_no_job(one) && !place_word(one) &&
+        const bool stray = one->user == owner && shows_no_job(one) && !enclosure_word(one) &&
                            rank_variables_in(one->environment);
         const bool inherits =
             one->unreadable && one->user == owner && find_parent(members, one->process);

@@ -1,5 +1,3 @@
-#include "report/probe.h"
-
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,9 +7,7 @@
 #include "host/record.h"
 #include "mpi/launcher.h"
 #include "mpi/network.h"
-#include "pbs/holding.h"
-#include "pin/host_plan.h"
-#include "report/observed.h"
+#include "report/report.h"
 
 static bool lacks_dat_conf(void)
 {
@@ -98,18 +94,22 @@ static void add_libraries(struct readiness *ready, const char *name, const struc
 int probe_report(const struct handoff *handoff, const char *program)
 {
     const struct rank rank = rank_identify(getpid(), process_own_environment());
-    const struct machine *machine = machine_load(NULL, false);
-    const struct share share = host_find(handoff, &rank).share;
-    const struct place place = place_decode(getenv(PLACE_VARIABLE), handoff->job.id);
+    const struct resources resources = resources_find(handoff, &rank);
+    const struct machine *machine = resources.machine;
+    const struct share share = resources.share;
+    const struct enclosure enclosure =
+        enclosure_decode(getenv(ENCLOSURE_VARIABLE), handoff->job.id);
     hwloc_const_bitmap_t cpus = affinity_of(0);
 
     struct observed_rank own = {
         .number = rank_number(&rank),
         .mask = mask_on(machine, cpus),
-        .planned = place.cpus && place.holder == rank.top.pid ? mask_on(machine, place.cpus) : NULL,
+        .planned = enclosure.cpus && enclosure.holder == rank.top.pid
+                       ? mask_on(machine, enclosure.cpus)
+                       : NULL,
         .threads = (unsigned)threads_here().count,
-        .nics = handoff->settings.nics ? network_selection(rank.local) : NULL,
-        .strays = share.cgroup && !hwloc_bitmap_isincluded(cpus, share.held),
+        .nics = handoff->options.nics ? network_selection(rank.local) : NULL,
+        .strays = share.bounds && !hwloc_bitmap_isincluded(cpus, share.held),
     };
     struct observed_host host = {
         .name = host_name(),
@@ -121,7 +121,8 @@ int probe_report(const struct handoff *handoff, const char *program)
         .launch_size = rank.size,
     };
     if (record_is_first(format("%d %ju %s", rank.daemon.pid, (uintmax_t)rank.daemon.start,
-                               program ? program : ""))) {
+                               program ? program : ""),
+                        true)) {
         host.readiness = readiness_of_host();
         if (program)
             add_libraries(&host.readiness, program, &rank);

@@ -14,10 +14,17 @@ const char *route_name(enum route route)
     return names[route];
 }
 
-const char *taken_cpus(const struct launch *launch)
+const char *taken_cpus(const struct report *report)
 {
-    hwloc_const_bitmap_t taken = launch->placement.taken.cpus;
-    return taken ? set_format(set_common(taken, launch->host.cpus)) : "";
+    hwloc_const_bitmap_t taken = report->outcome->placement.taken.cpus;
+    return taken ? set_format(set_common(taken, report->launch->resources.cpus)) : "";
+}
+
+bool ranks_are_guessed(const struct report *report)
+{
+    const struct rank_map *map = &report->launch->map;
+    return report->outcome->decision.action != ACTION_PLACE &&
+           (map->certainty == COUNT_GUESSED || map->ranks == 0);
 }
 
 static bool look_alike(const struct observed_rank *a, const struct observed_rank *b)

@@ -43,10 +43,9 @@ static void add_host(struct text *json, const struct report *report,
     json_string(json, "name", host->name);
     json_string(json, "cpus", host->held ? host->held->list : NULL);
     json_string(json, "source", host->source);
-    const struct launch *launch = report->launch;
-    if (launch && report->kind == REPORT_DRY_RUN) {
-        json_string(json, "taken", taken_cpus(launch));
-        json_bool(json, "ranks_guessed", launch->guessed);
+    if (report->kind == REPORT_DRY_RUN) {
+        json_string(json, "taken", taken_cpus(report));
+        json_bool(json, "ranks_guessed", ranks_are_guessed(report));
     }
     json_open(json, "ranks", '[');
     for (size_t i = 0; i < host->rank_count; i++)
@@ -92,7 +91,7 @@ struct text report_as_json(const struct report *report)
     json_string(&json, "job", report->job);
     if (launch) {
         json_string(&json, "mpi", launch->launcher.mpi ? launch->launcher.mpi->name : NULL);
-        json_string(&json, "route", route_name(launch->route));
+        json_string(&json, "route", route_name(report->outcome->route));
     }
     json_open(&json, "hosts", '[');
     for (size_t i = 0; i < report->hosts.count; i++)
@@ -101,9 +100,9 @@ struct text report_as_json(const struct report *report)
 
     if (launch && report->kind == REPORT_DRY_RUN) {
         struct words command = {0};
-        words_add_all(&command, (const char *const *)launch->order.command);
-        add_changes(&json, &launch->changes);
-        json_string(&json, "mem", memory_policy_name(launch->handoff.settings.memory));
+        words_add_all(&command, (const char *const *)report->outcome->command);
+        add_changes(&json, &report->outcome->changes);
+        json_string(&json, "mem", memory_policy_name(launch->handoff.options.memory));
         json_strings(&json, "command", command);
     } else {
         add_faults(&json, &report->faults);

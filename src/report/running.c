@@ -31,7 +31,7 @@ static bool starts_ranks(const struct member *member)
 /* Whether it is the first process of a rank or a task. */
 static bool is_head(const struct member *member)
 {
-    if (member->place.cpus && member->place.holder == member->process.pid)
+    if (member->enclosure.cpus && member->enclosure.holder == member->process.pid)
         return true;
     const struct member *parent = member->parent;
     const bool launched = parent && starts_ranks(parent);
@@ -41,7 +41,8 @@ static bool is_head(const struct member *member)
         !(parent && rank_same(&member->rank, &parent->rank)))
         return true;
     /* Its task has ended, or is known by another number in a PID namespace. */
-    return member->place.cpus && !(parent && parent->place.holder == member->place.holder);
+    return member->enclosure.cpus &&
+           !(parent && parent->enclosure.holder == member->enclosure.holder);
 }
 
 static struct member *head_of(struct member *member)
@@ -103,9 +104,9 @@ static void add_thread(struct work *work, const struct thread *thread,
         return;
     struct observed_rank *rank = &work->rank;
     rank->strays |= !hwloc_bitmap_isincluded(cpus, host->held->cpus) && !starts_ranks(member);
-    if (member->place.cpus && !rank->planned &&
-        (member->place.holder == work->head->process.pid || !work->head->rank.variables))
-        rank->planned = mask_on(machine, member->place.cpus);
+    if (member->enclosure.cpus && !rank->planned &&
+        (member->enclosure.holder == work->head->process.pid || !work->head->rank.variables))
+        rank->planned = mask_on(machine, member->enclosure.cpus);
 
     /* The program is the first busy process, or else the youngest: a script only waits for it. */
     if (rank->busy_count == 0 &&

@@ -4,21 +4,24 @@
 #include "report/report.h"
 #include "report/running.h"
 
-int verify(struct inquiry inquiry)
+enum { DEFAULT_SECONDS = 20 };
+
+int verify(const struct options *options, const char *job)
 {
-    struct report report = {.kind = REPORT_VERIFY, .job = inquiry.job ? inquiry.job : job_id()};
+    struct report report = {.kind = REPORT_VERIFY, .job = job ? job : job_id()};
     struct observed_host here;
-    if (inquiry.all_hosts) {
+    if (options->all_hosts) {
         if (!report.job)
             die("--all-hosts needs a job: run it in the job's script, or give the job's id");
-        report.hosts = observe_all_hosts(report.job, inquiry.seconds);
+        report.hosts =
+            observe_all_hosts(report.job, options->seconds ? options->seconds : DEFAULT_SECONDS);
     } else {
         /* Only the picture needs the GPUs. */
-        report.machine = machine_load(NULL, inquiry.voice != VOICE_TAGGED && !inquiry.json);
+        report.machine = machine_load(NULL, options->voice != VOICE_TAGGED && !options->json);
         if (!report.machine)
             die("hwloc cannot discover this host");
         here = running_observe(&report.job, report.machine);
-        if (inquiry.voice == VOICE_TAGGED) {
+        if (options->voice == VOICE_TAGGED) {
             observed_print(&here);
             return EXIT_SUCCESS;
         }
@@ -28,5 +31,5 @@ int verify(struct inquiry inquiry)
         report.hosts = (struct observed_hosts){&here, 1};
     }
     report_judge(&report);
-    return report_print(&report, inquiry.json, inquiry.voice == VOICE_VERBOSE);
+    return report_print(&report, options->json, options->voice == VOICE_VERBOSE);
 }

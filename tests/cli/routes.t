@@ -185,8 +185,8 @@ socket 0  NUMA 0   x 0 0 0
 socket 1  NUMA 1   1 1 1 x
 Each core shows the number of its rank; "x" is a core that isn't the job's.
 Variables
-  I_MPI_PIN_DOMAIN=[0xfc,0x3f00]
   OMP_NUM_THREADS=2
+  I_MPI_PIN_DOMAIN=[0xfc,0x3f00]
   and pbspin's hooks, in 5 variables (see -v)
 Command
   ./solver 'my case'

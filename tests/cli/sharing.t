@@ -18,7 +18,7 @@ $ pbspin launch mpd 1 where | cat first -
 0 B
 $ pbspin --dry-run --json -n 1 | jq --arg A "$A" --arg B "$B" '.hosts[0] | .taken == $A and .ranks[0].cpus == $B'
 true
-$ stat -c %a pbspin2-*; touch done; wait
+$ stat -c %a pbspin3-*; touch done; wait
 700
 
 # Every rank holds its own cores, not only the one that planned
@@ -47,9 +47,10 @@ pbspin: HOST: launches side by side may collide
 $ BOX='pack:2 numa:1 core:16 pu:1'
 $ plan -c 4,4,16,2
 any agent 16-19 20-23 0-15 24-25
-$ status_of pbspin --dry-run --topology "$BOX" -c 4,4 -n 3
-pbspin: -c lists 2 widths, but this host has 3 ranks
-status 125
+$ plan -c 4,2,1 -n 2; plan -c 4,4 -n 4
+any agent 0-3 16-17
+pbspin: HOST: -c lists 2 widths for 4 ranks, so all get the same
+any agent 0-7 8-15 16-23 24-31
 $ plan -c 2,4 -t 3
 pbspin: HOST: local rank 0 has 3 threads for 2 CPUs; lower its thread count, or widen it with -c
 any agent 0-1 16-19
@@ -96,7 +97,7 @@ $ cores; cp -p box.xml old.xml; lstopo-no-graphics -f -i 'numa:1 core:3 pu:1' bo
 1
 $ touch -r old.xml box.xml; cores
 1
-$ echo damage | dd of="$(echo pbspin2-*/cache-machine-*)" bs=1 seek=70 conv=notrunc status=none; cores
+$ echo damage | dd of="$(echo pbspin3-*/cache-*)" bs=1 seek=70 conv=notrunc status=none; cores
 3
 $ cp old.xml box.xml; cores
 1

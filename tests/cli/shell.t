@@ -78,8 +78,7 @@ $ sh -c '. "$ROOT/wrappers/pbspin.sh"; launch hydra 2 where' | sort
 $ printf 'source $ROOT/wrappers/pbspin.csh\nlaunch hydra 2 where\n' | tcsh -f | sort
 0 A
 1 B
-$ PBSPIN_OPTIONS=-z sh -c '. "$ROOT/wrappers/pbspin.sh"; echo "status $?"'
-pbspin: unknown option '-z' in PBSPIN_OPTIONS; see 'pbspin --help'
+$ PBSPIN_OPTIONS='--strict -t 1' OMP_NUM_THREADS=x PBS_JOBID=7 sh -c '. "$ROOT/wrappers/pbspin.sh"; echo "status $?"' 2>&1 | tail -n 1
 status 1
 
 # The stand-in, at the front of PATH and in place of a bundled launcher

@@ -25,8 +25,8 @@ $ ./apptainer exec image
 # Neither a broken pbspin nor bad options stop a site's jobs
 $ needs mpirun.mpich; two_cores; cp "$BUILD"/{pbspin,pbspin-start,libpbspin-preload.so} .; eval "$(./pbspin --env --site)"
 $ PBSPIN_OPTIONS=-z mpirun.mpich -n 2 where | sort | xargs
-pbspin: not pinning: unknown option '-z' in PBSPIN_OPTIONS; see 'pbspin --help'
-0 AB 1 AB
+pbspin: ignoring PBSPIN_OPTIONS: unknown option '-z'; see 'pbspin --help'
+0 A 1 B
 $ rm pbspin; cp /bin/false pbspin; mpirun.mpich -n 2 where | sort | xargs
 pbspin: not pinning: cannot run ./pbspin-start on this host; install it at the same path on all
 0 AB 1 AB

@@ -30,20 +30,22 @@ $ status_of pbspin --env=fish
 pbspin: --env 'fish': expected sh or csh
 status 125
 $ status_of pbspin --env --dry-run
-pbspin: --env and --dry-run cannot be combined
+pbspin: --dry-run has no use with --env; see 'pbspin --help'
 status 125
 $ status_of pbspin --topology core:2 mpirun
-pbspin: --topology plans for another machine, so it needs --dry-run
+pbspin: --topology needs --dry-run
 status 125
 $ status_of pbspin --unset mpirun
-pbspin: --unset needs --env
+pbspin: --unset has no use with a launch; see 'pbspin --help'
 status 125
+
+# A mistake in PBSPIN_OPTIONS stops no job
 $ PBSPIN_OPTIONS='-q mpirun' status_of pbspin true
-pbspin: PBSPIN_OPTIONS may hold only options, not 'mpirun'
-status 125
+pbspin: ignoring PBSPIN_OPTIONS: 'mpirun' is no option
+status 0
 $ PBSPIN_OPTIONS=--env status_of pbspin true
-pbspin: PBSPIN_OPTIONS may not hold --env
-status 125
+pbspin: ignoring PBSPIN_OPTIONS: --env has to be typed
+status 0
 
 # A CPU list that leaves nothing
 $ status_of pbspin --dry-run --topology "$BOX" --cpus 16-19
@@ -129,3 +131,25 @@ any agent 2-7 8-13
 $ pbspin --env >/dev/full; echo "status $?"
 pbspin: cannot write to standard output: No space left on device
 status 125
+
+# A typed option that has no use is wrong usage, and an inherited one never stops a job
+$ two_cores
+$ status_of pbspin --task --no-agent true
+pbspin: --no-agent has no use with --task; see 'pbspin --help'
+status 125
+$ PBSPIN_OPTIONS='--no-agent --json --topology none -c 1,1' pbspin --task where
+- A
+$ PBSPIN_OPTIONS='-c 99' pbspin --task where
+pbspin: ignoring the inherited -c 99, as there are only 2 cores
+- A
+$ eval "$(pbspin --env --exclude "$A")"; taskset -c "$A" pbspin -q launch hydra 1 where
+0 A
+
+# An option for cores says so when the program gets none
+$ pbspin --mem interleave true; pbspin --mem interleave sh -c true
+pbspin: --mem applies only to launches that true starts, as it gets no cores of its own; --task gives it some
+
+# Whatever a hook starts runs its program
+$ pbspin-start --rank --from-later=1 -- echo ran
+pbspin: not pinning: unknown option '--from-later=1'; see 'pbspin --help'
+ran

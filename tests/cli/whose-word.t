@@ -118,3 +118,19 @@ $ intel/mpirun -n 2 where | sort | xargs
 0 A 1 B
 $ pbspin --strict intel/mpirun -n 2 where | sort | xargs
 0 A 1 B
+
+# A launcher behind env, nice or time was typed
+$ needs mpirun.mpich; two_cores
+$ pbspin nice env X=1 mpirun.mpich -n 1 -bind-to "user:$B" where 2>&1 | sed 's/user:[0-9]*//'
+pbspin: standing aside, as '-bind-to ' places the ranks; drop it to let pbspin place them
+0 B
+$ pbspin -q env HYDRA_BINDING="user:$B" mpirun.mpich -n 1 where
+0 B
+$ plan env OMP_NUM_THREADS=1 nice mpirun.mpich -n 2 app
+mpich variables 0-7 8-15
+
+# Standing aside still keeps a rank to the CPUs that are its job's or its task's
+$ needs mpirun.mpich; two_cores
+$ pbspin --task mpirun.mpich -n 1 -bind-to "user:$B" where 2>&1 | sed 's/, so they.*//; s/ [0-9]*$//' | tail -n 2
+pbspin: HOST: the launcher bound ranks outside the job's CPUs
+0 A

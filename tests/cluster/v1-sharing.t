@@ -19,11 +19,11 @@ $ job 4-7:2 'mkdir -p full; mount -t tmpfs -o size=4k tmpfs full; head -c 4096 /
 pbspin: node1: launches side by side may collide, as the record can't be written
 
 # A record that another user planted
-$ job 4-7:2 'mount -t tmpfs tmpfs /dev/shm; install -d -m 700 -o nobody /dev/shm/pbspin2-0
->     pbspin launch hydra 2 where 2>&1 | sed "s/;.*//" | sort; ls -A /dev/shm/pbspin2-0 | wc -l'
+$ job 4-7:2 'mount -t tmpfs tmpfs /dev/shm; install -d -m 700 -o nobody /dev/shm/pbspin3-0
+>     pbspin launch hydra 2 where 2>&1 | sed "s/;.*//" | sort; ls -A /dev/shm/pbspin3-0 | wc -l'
 0 node1 4-5
 1 node1 6-7
-pbspin: node1: launches side by side may collide, as /dev/shm/pbspin2-0 is not this user's private directory
+pbspin: node1: launches side by side may collide, as /dev/shm/pbspin3-0 is not this user's private directory
 0
 
 # Unequal ranks, by colon segment and by -c

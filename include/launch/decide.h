@@ -1,0 +1,42 @@
+/* Deciding what to do with a command. This is the one place that says whose word wins. */
+#pragma once
+
+#include "pin/handoff.h"
+
+/* What the command is. */
+enum subject {
+    SUBJECT_PROGRAM,   /* it may start launchers; or there is no command, as with --env */
+    SUBJECT_THREADED,  /* an OpenMP program with a thread count or a width */
+    SUBJECT_TASK,      /* any program behind --task */
+    SUBJECT_LAUNCHER,  /* one that pbspin knows */
+    SUBJECT_FOREIGN,   /* a launcher that pbspin doesn't know */
+    SUBJECT_CONTAINER, /* a runtime that the preload library has caught */
+};
+
+/* Each text is NULL where there is no such thing, and else names it for a message. */
+struct facts {
+    enum subject subject;
+    bool off;              /* PBSPIN=off, or --unset */
+    bool prepared;         /* an outer pbspin has done this launch's work already */
+    bool site;             /* nobody asked for pbspin but the site */
+    bool hidden;           /* the launcher was caught in a script, not typed behind pbspin */
+    bool insists;          /* -t, -c or --gpus is on pbspin's own line */
+    const char *asks;      /* an option, such as --help, with which nothing is launched */
+    const char *contained; /* a launcher that the container will run */
+
+    /* The rest cost time, and are not gathered for a command that passes through anyway. */
+    const char *binds, *unbinds, *maps; /* options on the launcher's line */
+    const char *binder;                 /* the tool with which the ranks bind themselves */
+    const char *implied;                /* a setting elsewhere by which the user may mean to bind */
+    const char *out_of_reach;           /* why no hook would reach the ranks */
+    const char *unpinnable;             /* why no host is the job's to pin on */
+};
+
+struct decision {
+    enum action action;
+    struct message reason; /* its `text` is NULL if nothing stands in the way */
+    bool told;             /* the user is to see the reason */
+};
+
+/* A pure function. */
+struct decision decide(const struct facts *facts);

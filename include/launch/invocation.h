@@ -1,0 +1,17 @@
+/* How pbspin was started: its options, from wherever they come, and its command. */
+#pragma once
+
+#include "pin/handoff.h"
+
+struct invocation {
+    struct handoff handoff; /* the options, and what hooks in force say of the job */
+    char **command;         /* the operands, ending in NULL */
+    bool off;               /* PBSPIN=off */
+    struct messages messages;
+};
+
+/* Reads PBSPIN_OPTIONS, the options of hooks in force, then argv. Wrong usage is fatal. */
+struct invocation invocation_read(char **argv);
+
+/* In usage.c. */
+const char *usage_text(void);

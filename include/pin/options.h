@@ -1,0 +1,55 @@
+/* pbspin's options. One table says which modes each is for, and whether hooks pass it on. */
+#pragma once
+
+#include "base/changes.h"
+#include "base/message.h"
+#include "host/affinity.h"
+
+enum mode {
+    MODE_LAUNCH,
+    MODE_ENV,
+    MODE_RANK,
+    MODE_TASK,
+    MODE_CHECK,
+    MODE_PROBE,
+    MODE_VERIFY,
+    MODE_HELP,
+    MODE_VERSION,
+};
+
+/* Counts are 0, and sets and texts NULL, when not given. */
+struct options {
+    enum mode mode;
+    enum shell shell;
+    enum voice voice;
+    enum memory_policy memory;
+    size_t ranks, threads, seconds;
+    struct numbers widths;
+    hwloc_const_bitmap_t cpus, exclude; /* "all" is a full set */
+    const char *topology, *mpi;
+    bool dry_run, unset, json, all_hosts;
+    bool auto_threads, bind_threads, gpus, nics, strict, no_agent, site, wait;
+    const char *handoff; /* from a hook; see handoff.h */
+    const char *caught;  /* from the preload library: the file that it has caught starting */
+    uint64_t typed;      /* for option_is_typed() */
+};
+
+/*
+ * Reads the options after (*argv)[0], and moves `*argv` on to the operands. Returns what is wrong
+ * with them, or NULL. Options that are only inherited are dropped where `options` has a mode with
+ * no use for them, and they can't change that mode.
+ */
+const char *options_read_typed(struct options *options, char ***argv);
+const char *options_read_inherited(struct options *options, char ***argv);
+
+/* Why the typed options don't go together, or NULL. */
+const char *options_problem(const struct options *options);
+
+/* Whether the option with this long name is on pbspin's own line. */
+bool option_is_typed(const struct options *options, const char *name);
+
+/* Those that hooks pass on, as a part of the hand-off's word. */
+const char *options_encode(const struct options *options);
+
+/* Whether the command is to run now, as opposed to being printed for, shown or rehearsed. */
+bool options_say_run(const struct options *options);

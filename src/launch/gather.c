@@ -1,0 +1,311 @@
+/* Gathers the facts of a launch: its command, its job, this host, and the ranks and threads. */
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/bounds.h"
+#include "hook/hooks.h"
+#include "host/child.h"
+#include "host/wrapper.h"
+#include "launch/export.h"
+#include "pbs/job.h"
+
+bool launch_awaits_launcher(const struct launch *launch)
+{
+    const enum subject subject = launch->facts.subject;
+    return subject != SUBJECT_LAUNCHER && subject != SUBJECT_FOREIGN;
+}
+
+/* A launcher behind env, nice or time was typed too, and what env sets is a part of its line. */
+static void identify_launcher(struct launch *launch)
+{
+    const struct options *options = &launch->handoff.options;
+    const struct words settings = wrappers_settings(launch->command, launch->launcher_word);
+    const bool is_wrapped = launch->launcher_word != launch->command;
+    if (is_wrapped && !launcher_identify(launch->launcher_word, NULL, options->mpi).file) {
+        launch->launcher_word = launch->command;
+    } else {
+        for (size_t i = 0; i < settings.count; i++)
+            putenv(duplicate(settings.at[i]));
+    }
+    launch->launcher = launcher_identify(launch->launcher_word, options->caught, options->mpi);
+    if (launch->launcher_word == launch->command)
+        return;
+    struct cmdline *line = &launch->launcher.line;
+    line->binds =
+        line->binds ? line->binds : command_binder(launch->command, launch->launcher_word);
+    for (size_t i = 0; i < settings.count; i++)
+        if (!line->threads || !starts_with(settings.at[i], THREADS_VARIABLE "="))
+            cmdline_add_setting(line, settings.at[i], launch->launcher.mpi->syntax);
+}
+
+static const char *launcher_among(char **command)
+{
+    while (*command && !is_among(base_name(*command), LAUNCHER_NAMES))
+        command++;
+    return *command ? base_name(*command) : NULL;
+}
+
+static enum subject subject_of(const struct launch *launch)
+{
+    const struct options *options = &launch->handoff.options;
+    if (options->mode == MODE_ENV)
+        return SUBJECT_PROGRAM;
+    if (options->caught && is_among(base_name(options->caught), CONTAINER_NAMES))
+        return SUBJECT_CONTAINER;
+    if (launch->launcher.file)
+        return SUBJECT_LAUNCHER;
+    return launch->launcher.foreign || options->caught ? SUBJECT_FOREIGN : SUBJECT_PROGRAM;
+}
+
+static void read_command(struct launch *launch)
+{
+    const struct options *options = &launch->handoff.options;
+    struct facts *facts = &launch->facts;
+    const bool is_task = options->mode == MODE_TASK;
+    if (!is_task && !options->caught) {
+        launch->launcher_word = behind_plain_wrappers(launch->command);
+        /* One launcher may run another, and so reach a stand-in after pbspin has done its work. */
+        facts->prepared = stand_in_resolve(launch->launcher_word) && options_say_run(options) &&
+                          getenv(AGENT_VARIABLE) && !getenv(PREFIX_VARIABLE);
+    }
+    if (facts->prepared)
+        return;
+    /* Running twice is like running once. An earlier -t holds, as the other options do. */
+    const bool keeps_threads = is_task || (options->mode != MODE_ENV && getenv(AGENT_VARIABLE));
+    launch->undone = undo_exports(keeps_threads ? THREADS_VARIABLE : NULL);
+    if (!is_task)
+        identify_launcher(launch);
+
+    facts->subject = is_task ? SUBJECT_TASK : subject_of(launch);
+    facts->site = options->site;
+    facts->hidden = options->caught != NULL;
+    facts->insists = option_is_typed(options, "threads") ||
+                     option_is_typed(options, "cores-per-rank") || option_is_typed(options, "gpus");
+    facts->asks = options_say_run(options) ? launch->launcher.line.asks : NULL;
+    facts->contained = launcher_among(launch->command);
+}
+
+static struct threads find_threads(struct launch *launch, struct enclosure outer)
+{
+    const size_t typed = launch->handoff.options.threads;
+    struct threads threads = launch->handoff.job.threads;
+    if (typed)
+        return threads_of_count(typed, ORIGIN_TYPED);
+    /* Hooks in force know the origin of the count, unless a script has changed that since. */
+    if (!threads.count || !equal(threads.value, getenv(THREADS_VARIABLE)))
+        threads = threads_here();
+    /* A count that pbspin has fitted to the rank or task around this launch is not the user's. */
+    if (outer.threads && outer.threads == threads.count)
+        threads.origin = ORIGIN_PBS;
+    if (!threads.count && threads.value && *threads.value)
+        tell(&launch->messages, MESSAGE_IGNORED,
+             "ignoring " THREADS_VARIABLE
+             "='%s': expected a count such as 4, or a list such as 4,2",
+             threads.value);
+    return threads.count ? threads : (struct threads){0};
+}
+
+static void describe_job(struct launch *launch)
+{
+    struct handoff *handoff = &launch->handoff;
+    struct job_facts *job = &handoff->job;
+    const struct enclosure outer = enclosure_decode(getenv(ENCLOSURE_VARIABLE), job->id);
+    /* A mask that a script or a threaded program has put around its launcher is not the user's. */
+    const bool is_foreign_mask = launch->facts.hidden || outer.kind == ENCLOSURE_PROGRAM;
+    if (!is_foreign_mask || !handoff_is_from_here(handoff))
+        job->mask = affinity_of(0);
+    handoff->host = host_name();
+
+    const bool inside = outer.cpus && hwloc_bitmap_isincluded(affinity_of(0), outer.cpus);
+    job->enclosure = inside ? getenv(ENCLOSURE_VARIABLE) : NULL;
+    job->threads = find_threads(launch, inside ? outer : (struct enclosure){0});
+    job->gpus = handoff->options.gpus ? gpu_hints_here(job->id != NULL) : (struct gpu_hints){0};
+}
+
+static void find_resources(struct launch *launch)
+{
+    const struct options *options = &launch->handoff.options;
+    const struct resources resources = resources_find(&launch->handoff, NULL);
+    if (!resources.share.held)
+        die("%s", resources.share.source);
+    const bool chose = (!options->cpus || option_is_typed(options, "cpus")) &&
+                       (!options->exclude || option_is_typed(options, "exclude"));
+    if (resources.empty_choice && chose)
+        die("%s", resources.empty_choice);
+    if (options->dry_run && !resources.machine)
+        die("hwloc cannot discover this host");
+    launch->resources = resources;
+    launch->handoff.job.cgroup = resources.share.cgroup;
+}
+
+static void find_holdings(struct launch *launch)
+{
+    const struct options *options = &launch->handoff.options;
+    struct job_facts *job = &launch->handoff.job;
+    const struct share *share = &launch->resources.share;
+    struct doubts doubts = {0};
+    if (!options->topology && !job->enclosure && !rank_variables_in(process_own_environment())) {
+        /* Only with one chunk, and a thread for each of its CPUs, is it plain what PBS has set. */
+        const struct hosts hosts = job_hosts();
+        doubts.chunks =
+            job->threads.origin == ORIGIN_PBS &&
+            (hosts.others || (hosts.slots_here > 1 && job->threads.count != set_size(share->held)));
+        if (share->tenure != TENURE_OWN && !options->cpus)
+            doubts.host_cpus = set_size(share->held);
+    }
+    launch->holdings = holdings_find(job->id, doubts);
+    job->holdings = holdings_encode(launch->holdings);
+}
+
+static void map_ranks(struct launch *launch)
+{
+    const struct options *options = &launch->handoff.options;
+    const struct resources *resources = &launch->resources;
+    const struct mapping mapping = launch->launcher.line.mapping;
+    const size_t units = mapping.ranks && resources->machine
+                             ? plan_count_units(resources->machine, resources->share.held, mapping)
+                             : 1;
+    struct rank_map *map = &launch->map;
+    *map = rank_map_of(&launch->launcher, threads_chosen(launch->handoff.job.threads), units);
+
+    /* -n and -c were given for other launches too, if this one was caught in a script. */
+    if (!launch->facts.hidden && options->ranks && map->certainty != COUNT_STATED) {
+        map->ranks = options->ranks;
+        map->certainty = COUNT_STATED;
+    } else if (!launch->facts.hidden && options->widths.count > 1 &&
+               map->certainty == COUNT_GUESSED) {
+        map->ranks = options->widths.count;
+        map->certainty = COUNT_DERIVED;
+    }
+    if (map->ranks > MAX_LOCAL_RANKS && (map->certainty == COUNT_STATED || options->dry_run))
+        die("%zu ranks on one host; the limit is %d", map->ranks, MAX_LOCAL_RANKS);
+}
+
+static void describe_launch(struct launch *launch)
+{
+    struct handoff *handoff = &launch->handoff;
+    const struct rank_map *map = &launch->map;
+    /* A count on the launcher's line wins, and is the user's own even if it equals NCPUS. */
+    if (map->threads) {
+        handoff->job.threads = threads_parse(map->threads, NULL);
+        handoff->options.auto_threads = false;
+    }
+    /* What a pbspin in front of the script has said of this host needn't be said again. */
+    const char *id = launch->facts.hidden && handoff->launch.action == ACTION_RELEASE
+                         ? handoff->launch.id
+                         : format("%d-%ju", getpid(), (uintmax_t)clock_milliseconds());
+    handoff->launch = (struct launch_facts){.id = id};
+    if (launch->facts.subject != SUBJECT_LAUNCHER)
+        return;
+    if (map->certainty != COUNT_GUESSED && !launch->launcher.mpi->takes_agent_as_program)
+        handoff->launch.most_ranks = MIN(map->most, MAX_LOCAL_RANKS);
+    /* A mapping that is hidden in a script loses, like a binding. */
+    if (!launch->facts.hidden || launch->facts.site)
+        handoff->launch.mapping = launch->launcher.line.mapping;
+    handoff->launch.spreading = map->spreading;
+    handoff->launch.host_ranks = map->host_ranks;
+    handoff->launch.parts = map->parts;
+}
+
+static bool is_threaded_program(const struct launch *launch)
+{
+    const struct options *options = &launch->handoff.options;
+    const bool sized =
+        launch->handoff.job.threads.count || options->auto_threads || options->widths.count;
+    return launch->facts.subject == SUBJECT_PROGRAM && options->mode != MODE_ENV &&
+           launch->command[0] && sized && !options->mpi && !options->ranks &&
+           options->widths.count <= 1 && command_uses_openmp(launch->command, NULL) &&
+           !command_binder(launch->command, NULL);
+}
+
+static void find_workload(struct launch *launch)
+{
+    const struct rank_map *map = &launch->map;
+    const struct cmdline *line = &launch->launcher.line;
+    const enum subject subject = launch->facts.subject;
+    struct workload *workload = &launch->workload;
+    *workload = (struct workload){
+        .ranks = map->ranks,
+        .threads = launch->handoff.job.threads,
+        .rank_threads = threads_of_parts(map->parts, rank_runs_expand(map->runs_here)),
+    };
+    workload_add_holding(workload, &launch->handoff);
+    for (size_t i = 0; workload->threads.origin == ORIGIN_PBS && i < line->segment_count; i++)
+        workload->threaded |= command_uses_openmp(line->segments[i].program, line->segments[i].end);
+
+    if (subject == SUBJECT_TASK || subject == SUBJECT_THREADED) {
+        workload->ranks = 1;
+        workload->rank_threads = (struct numbers){0};
+        workload->threaded = true;
+        /* To a program that doesn't wait, a count that pbspin may fit means all that is free. */
+        workload->alone = subject == SUBJECT_TASK || !threads_are_adjustable(workload->threads);
+    }
+}
+
+/* Each host decides for itself, unless it is plain that none of them is wholly the job's. */
+static const char *why_unpinnable(const struct launch *launch)
+{
+    const struct share *share = &launch->resources.share;
+    const bool others_may_differ = share->tenure == TENURE_HOST && !launch->map.here_alone;
+    for (size_t i = 0; others_may_differ && i < launch->holdings.count; i++)
+        if (launch->holdings.at[i].whole || launch->holdings.at[i].slots >= set_size(share->held))
+            return NULL;
+    return resources_obstacle(&launch->resources, &launch->handoff);
+}
+
+static const char *implied_binding(const struct launch *launch)
+{
+    if (launch->launcher.line.unknown)
+        return launch->launcher.line.unknown;
+    if (launch->map.hosts.binds)
+        return "binding= in a host file";
+    if (launch->resources.share.mask)
+        return format("the affinity mask %s", set_format(launch->resources.share.mask));
+    return launcher_inherited_binding(&launch->launcher);
+}
+
+static void find_obstacles(struct launch *launch)
+{
+    const struct cmdline *line = &launch->launcher.line;
+    struct facts *facts = &launch->facts;
+    facts->unpinnable = why_unpinnable(launch);
+    facts->binds = line->binds;
+    facts->unbinds = line->unbinds;
+    facts->maps = line->mapping.unit != UNIT_HOST ? line->maps : NULL;
+    for (size_t i = 0; i < line->segment_count && !facts->binder; i++)
+        if (line->segments[i].program)
+            facts->binder = command_binder(line->segments[i].program, line->segments[i].end);
+    if (!facts->site || facts->subject != SUBJECT_LAUNCHER)
+        return;
+    facts->implied = implied_binding(launch);
+    facts->out_of_reach = hooks_problem(&launch->handoff);
+    if (!facts->out_of_reach)
+        facts->out_of_reach = hooks_obstacle(launch);
+}
+
+struct launch launch_gather(const struct invocation *invocation)
+{
+    const struct options *options = &invocation->handoff.options;
+    struct launch launch = {.command = invocation->command,
+                            .launcher_word = invocation->command,
+                            .handoff = invocation->handoff,
+                            .messages = invocation->messages,
+                            .facts.off = invocation->off || options->unset};
+    read_command(&launch);
+    const enum action at_first_sight = decide(&launch.facts).action;
+    const bool only_watches = at_first_sight == ACTION_WATCH && options->site;
+    if ((at_first_sight == ACTION_PASS || only_watches) && !options->dry_run)
+        return launch;
+
+    describe_job(&launch);
+    find_resources(&launch);
+    find_holdings(&launch);
+    map_ranks(&launch);
+    describe_launch(&launch);
+    if (is_threaded_program(&launch))
+        launch.facts.subject = SUBJECT_THREADED;
+    find_workload(&launch);
+    if (launch.facts.subject != SUBJECT_TASK)
+        find_obstacles(&launch);
+    return launch;
+}
