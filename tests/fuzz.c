@@ -80,7 +80,7 @@ static void fuzz_lines(struct text input)
 {
     char **command = (char **)words_split(format("pbspin %s", input.chars), " ").at;
     for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
-        (*mpi)->read_line(&(struct cmdline){0}, command);
+        mpi_read_line(*mpi, &(struct cmdline){0}, command);
     const struct handoff handoff = invocation_read(command).handoff;
     char **again = (char *[]){"pbspin", duplicate(handoff_encode(&handoff)), NULL};
     require(!options_read_typed(&(struct options){0}, &again));

@@ -100,6 +100,7 @@ static const struct {
      "overriding '-bind-to core'"},
     {{LAUNCHER, .hidden = true, .maps = "-map-by numa"}, ACTION_PIN, "overriding '-map-by numa'"},
     {{LAUNCHER, .binder = "numactl"}, ACTION_RELEASE, "numactl"},
+    {{LAUNCHER, .binder = "taskset", .binder_is_guess = true}, ACTION_ASIDE, "taskset"},
     {{LAUNCHER, .unpinnable = "no cpuset"}, ACTION_RELEASE, "no cpuset"},
     {{LAUNCHER, .unpinnable = "no cpuset", .binds = "-bind-to core"},
      ACTION_ASIDE,

@@ -169,7 +169,7 @@ static const struct {
     {&mpi_pals, "-n 8 --cpu-bind verbose,none app", "8 app none"},
     {&mpi_pals, "-n 8 --cpu-bind=list:1:2 app", "8 app binds"},
     {&mpi_mpt, "-ppn 2 -n 4 -p %g ./app", "4 ./app"},
-    {&mpi_mpt, "n1,n2 -np 4 ./app", "0 ?"},
+    {&mpi_mpt, "n1,n2 -np 4 ./app", "8 ./app"},
     {&mpi_mvapich_rsh, "-np 2 ./app a b", "2 ./app blocks"},
     {&mpi_mvapich_rsh, "-np 1 A=1 true b", "1 true blocks"},
     {&mpi_mvapich_rsh, "-np 2 n1 n2 A=1 app", "2 app blocks"},
@@ -179,7 +179,8 @@ static const struct {
 START_TEST(launchers_lines)
 {
     struct cmdline line = {0};
-    lines[_i].mpi->read_line(&line, (char **)words_split(format("run %s", lines[_i].line), " ").at);
+    mpi_read_line(lines[_i].mpi, &line,
+                  (char **)words_split(format("run %s", lines[_i].line), " ").at);
     struct text reading = {0};
     text_add(&reading, "%zu", cmdline_ranks(&line));
     for (size_t i = 0; i < line.segment_count; i++)
@@ -197,7 +198,7 @@ END_TEST
 /* A rank's script, and the tool with which it binds itself. */
 static const char *const scripts[][2] = {
     {"exec numactl --physcpubind=$((1 - PMI_RANK)) ./app", "numactl"},
-    {"run=\"/usr/bin/numactl -l -N $node\"\n$run ./app", "numactl"},
+    {"run=\"/usr/bin/numactl -l -N $node\"\n$run ./app", "/usr/bin/numactl"},
     {"case $R in 0) taskset -c 0-3 \"$@\" ;; esac", "taskset"},
     {"taskset -pc $cpus $$", "taskset"},
     {"env A=1 omplace ./app", "omplace"},
@@ -216,6 +217,22 @@ START_TEST(ranks_that_bind_themselves)
 }
 END_TEST
 
+/* The same in Python. */
+static const char *const programs[][2] = {
+    {"os.execvp('numactl', ['numactl', f'--physcpubind={cpu}', './app'])", "numactl"},
+    {"words = [\"numactl\"]\nwords += [\"-C\", str(cpu)]\nsubprocess.run(words)", "numactl"},
+    {"os.system('taskset -c %d ./app' % cpu)", "taskset"},
+    {"taskset = load()\n# run with 'taskset -c 0 ./app'\nprint('done', taskset)", NULL},
+};
+
+START_TEST(programs_that_bind_themselves)
+{
+    const char *command[] = {"python3", "-u",
+                             write_file(scratch_directory(), "a.py", programs[_i][0]), NULL};
+    ck_assert_pstr_eq(command_binder((char **)command, NULL), programs[_i][1]);
+}
+END_TEST
+
 #define TWO_CHUNKS                                                                                 \
     "Job Id: 7.s\n    exec_vnode = (n1:ncpus=8)+(n2[0]:ncp\n\tus=2+n2[1]:mem=1kb:ncpus=2)\n"       \
     "    Resource_List.select = 1:ncpus=8:mpiprocs=2:ompthreads=4+ncpus=4\n"
@@ -228,6 +245,17 @@ static const char *const answers[][3] = {
     {TWO_CHUNKS,
      "n1\n     resources_available.ncpus = 16\n\nn2\n     resources_available.ncpus = 4\n",
      "n1/8/2/4/0 n2/4/1/0/1"},
+    {TWO_CHUNKS "    Resource_List.place = excl\n", "n1\n     sharing = ignore_excl\n",
+     "n1/8/2/4/0 n2/4/1/0/0"},
+    {TWO_CHUNKS, "n1\n     sharing = force_excl\nn2\n     sharing = force_excl\n",
+     "n1/8/2/4/1 n2/4/1/0/0"},
+    {TWO_CHUNKS, "n2\n     sharing = default_exclhost\n", "n1/8/2/4/0 n2/4/1/0/1"},
+    {TWO_CHUNKS "    Resource_List.place = shared\n", "n1\n     sharing = default_excl\n",
+     "n1/8/2/4/0 n2/4/1/0/0"},
+    {"    exec_host = n1/0*2\n    exec_vnode = (n1-s0:ncpus=2)\n    Resource_List.select = "
+     "ncpus=2\n"
+     "    Resource_List.place = excl\n",
+     NULL, "n1/2/1/0/0"},
     {"    exec_host = n1/0-3,6+n2/0+n2/1\n", "n1\n     np = 8\nn2\n     np = 2\n",
      "n1/5/5/0/0 n2/1/1/0/1 n2/1/1/0/1"},
     {"    exec_vnode = (n1:ncpus=1)\n    Resource_List.select = 999999999999:ncpus=1\n", NULL, ""},
@@ -274,6 +302,7 @@ void add_input_tests(TCase *tests)
     ADD_TABLE(tests, threads_of_a_rank, rank_threads);
     ADD_TABLE(tests, launchers_lines, lines);
     ADD_TABLE(tests, ranks_that_bind_themselves, scripts);
+    ADD_TABLE(tests, programs_that_bind_themselves, programs);
     ADD_TABLE(tests, schedulers_answers, answers);
     ADD_TABLE(tests, text_stays_text, texts);
 }

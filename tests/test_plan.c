@@ -42,6 +42,7 @@ static const struct {
     {"pack:2 numa:1 core:16 pu:1", "0-31", 4, 0, "4,4,16,2", "16-19 20-23 0-15 24-25"},
     {"pack:2 numa:1 core:8 pu:1", "0-15", 4, 0, "4,4,2,2", "0-3 4-7 8-9 10-11"},
     {"pack:2 numa:1 core:6 pu:1", "0-11", 5, 0, "3,3,2,2,2", "0-2 3-5 6-7 8-9 10-11"},
+    {"pack:1 numa:4 core:4 pu:1", "0-15", 5, 0, "1,1,8,1,1", "8 9 0-7 12 13"},
     {"core:4 pu:2", "0-7", 2, 0, "6,2", "0-5 6-7"},
 };
 
@@ -143,8 +144,7 @@ static void check_borders_and_spread(const struct trial *trial, size_t width)
                   trial->name);
     ck_assert_msg(in_caches < ranks || !crossing(trial, HWLOC_OBJ_L3CACHE), "rule 3: %s",
                   trial->name);
-    ck_assert_msg(trial->request.gpus || most < 2 || fewest_with_room > most - 2, "rule 4: %s",
-                  trial->name);
+    ck_assert_msg(most < 2 || fewest_with_room > most - 2, "rule 4: %s", trial->name);
 }
 
 static void check_whole_cores(const struct trial *trial, hwloc_const_bitmap_t used)
@@ -174,7 +174,8 @@ static void check_whole_cores(const struct trial *trial, hwloc_const_bitmap_t us
                       touched(trial, HWLOC_OBJ_CORE, idle) ==
                           touched(trial, HWLOC_OBJ_CORE, trial->share) - cores,
                   "rule 2, whole cores: %s", trial->name);
-    if (!request->widths)
+    /* A place beside a GPU is worth crossing a border for. */
+    if (!request->widths && !request->gpus)
         check_borders_and_spread(trial, width);
 }
 
@@ -237,6 +238,15 @@ static void check_devices(const struct trial *trial, const struct machine *machi
                           gpu->cpus,
                       "adapter: %s", trial->name);
     }
+    bool cores_allow = plan->crowding == CROWDING_NONE;
+    for (size_t numa = 0; numa < machine->numa_count; numa++)
+        cores_allow &=
+            trial->request.gpus[numa] * howmany(plan->ranks, gpus.count) <=
+            touched(trial, HWLOC_OBJ_CORE, set_common(machine->numa[numa].cpus, trial->share));
+    for (size_t rank = 0; cores_allow && rank < plan->ranks; rank++)
+        ck_assert_msg(
+            hwloc_bitmap_intersects(gpus.at[assigned[rank].at[0]].cpus, plan->domains[rank].cpus),
+            "beside its GPU: %s", trial->name);
     const size_t fewest = plan->ranks * each / gpus.count;
     for (size_t i = 0; i < gpus.count; i++) {
         ck_assert_msg(loads[i] == fewest || loads[i] == fewest + 1, "GPUs shared evenly: %s",

@@ -18,10 +18,8 @@ struct changes {
 /* Replaces any earlier change to `name`. */
 void changes_set(struct changes *changes, const char *name, const char *value);
 
-/* Unsets each of the space-separated `names`. "PREFIX*" stands for those that are set. */
-void changes_unset(struct changes *changes, const char *names);
-
-/* Applies space-separated words, each NAME=VALUE or a NAME to unset. */
+/* Applies space-separated words: NAME=VALUE, a NAME to unset, or PREFIX* to unset all that are set.
+ */
 void changes_add_settings(struct changes *changes, const char *settings);
 
 /* The first variable that is set and matches `names` as in is_among(), as NAME=VALUE; or NULL. */

@@ -34,14 +34,20 @@ char **behind_plain_wrappers(char **word);
 /* What env sets among the wrappers at the start of a command, as NAME=VALUE. */
 struct words wrappers_settings(char **word, char **end);
 
+/* OMP_NUM_THREADS among those, or NULL. */
+const char *wrapped_threads(char **word, char **end);
+
 /* Whether a program is a shell, a script or another of those that usually run further programs. */
 bool is_driver(const char *command);
 
 /* Whether the program behind a command's wrappers uses OpenMP. `word` may be NULL. */
 bool command_uses_openmp(char **word, char **end);
 
-/* The tool with which a command chooses CPUs, on its line or in its shell script; or NULL. */
+/* The tool with which a command chooses CPUs, on its line or in its script; or NULL. */
 const char *command_binder(char **word, char **end);
+
+/* The same on its line alone. */
+const char *wrappers_binder(char **word, char **end);
 
 /* The same for a tool that resets the mask. */
 const char *command_attacher(char **word, char **end);

@@ -27,6 +27,7 @@ struct facts {
     /* The rest cost time, and are not gathered for a command that passes through anyway. */
     const char *binds, *unbinds, *maps; /* options on the launcher's line */
     const char *binder;                 /* the tool with which the ranks bind themselves */
+    bool binder_is_guess;               /* it was only read in a script, and may never run */
     const char *implied;                /* a setting elsewhere by which the user may mean to bind */
     const char *out_of_reach;           /* why no hook would reach the ranks */
     const char *unpinnable;             /* why no host is the job's to pin on */

@@ -1,7 +1,7 @@
 /* Reading a launcher's arguments, by a table that each MPI supplies. They are never edited. */
 #pragma once
 
-#include "base/text.h"
+#include "mpi/bindings.h"
 #include "plan/plan.h"
 
 enum role {
@@ -12,6 +12,7 @@ enum role {
     ROLE_HOSTS,
     ROLE_HOST_FILE,
     ROLE_BINDS,           /* the user's own binding, which may be "none" */
+    ROLE_BINDS_GPUS,      /* the user's own choice of each rank's GPUs */
     ROLE_MAPS,            /* read by the syntax's read_mapping() */
     ROLE_MOVES,           /* sends ranks to hosts in a way that pbspin doesn't follow */
     ROLE_SETS,            /* NAME VALUE or NAME=VALUE, for this colon segment */
@@ -52,15 +53,15 @@ struct cmdline {
     const char *unknown;       /* hides the rest of the line */
     const char *binds;         /* a binding, or a mapping that pbspin can't keep */
     const char *unbinds;       /* asks for no binding */
-    const char *maps, *moves, *asks;
+    const char *maps, *moves, *asks, *binds_gpus;
     const char *blocks_preload, *blocks_hook;
 };
 
 /* Lists are of the settings that a line can make, as is_among() takes them. NULL is none. */
 struct syntax {
     const struct launcher_option *options; /* ends in a row without names */
-    const char *binding;                   /* bind the ranks, unless the value is "none" */
-    const char *switches;                  /* turn binding on or off; on says nothing */
+    unsigned reader;                       /* see bindings.h */
+    bool has_one_part;                     /* a colon is only one of the program's arguments */
     const char *mapping, *moving, *hook;
     /* Returns false for a mapping that pbspin can't keep. */
     bool (*read_mapping)(struct cmdline *line, const char *value);
@@ -80,6 +81,3 @@ const char *cmdline_find_program(const struct cmdline *line, const char *name);
 
 /* Reads the name of a part of a host, such as "socket". False if pbspin can't map by it. */
 bool cmdline_read_unit(const char *name, struct mapping *mapping);
-
-/* Whether this value of an OpenMP runtime's variable names CPUs, or lets threads leave the mask. */
-bool thread_binding_names_cpus(const char *name, const char *value);

@@ -21,12 +21,14 @@ struct export_context {
 struct mpi {
     const char *name;
     bool (*recognises)(const struct launcher_file *file);
-    void (*read_line)(struct cmdline *line, char **command);
+    void (*read_line)(struct cmdline *line, char **command); /* NULL if `syntax` says it all */
     const struct syntax *syntax;
-    /* The user's settings that it reads besides plain variables, as NAME=VALUE. May be NULL. */
+    /* What the user has set in its files, as NAME=VALUE. May be NULL. */
     struct words (*inherited)(void);
-    const char *host_variables;  /* give it hosts behind the command line's back */
+    const char *host_variables;  /* give it hosts behind the command line's back; may be NULL */
     const char *per_host_option; /* what a remedy puts before the ranks for each host */
+    bool stays_here;             /* it starts ranks on its own host only */
+    bool gpu_by_local_rank;      /* its ranks usually take the GPU that has their local number */
     bool daemon_per_run;         /* a host that returns in the list gets a second daemon */
 
     /* Gives it fixed CPU sets. Returns why it can't take them, having changed nothing, or NULL. */
@@ -34,8 +36,8 @@ struct mpi {
                                const struct export_context *context);
     bool plan_can_stop_job; /* so it is exported only under --no-agent */
 
-    /* Switches its own binding off. */
-    void (*unbind)(struct changes *changes);
+    /* The settings, as changes_add_settings() takes them, that switch its own binding off. */
+    const char *unbinding;
     /*
      * Makes it start, whatever a hidden line or the site's settings ask, ranks that an agent will
      * then rebind.
@@ -56,21 +58,23 @@ struct mpi {
     bool takes_agent_as_program; /* the only launcher whose arguments pbspin changes */
     const char *hook_needs;      /* settings without which no hook fires; NULL for most */
 
-    /* Inside a pinned rank: drops the CPU sets, and keeps the MPI's library from binding again. */
+    /* Inside a pinned rank: keeps the MPI's library from binding again. */
     void (*settle_rank)(struct changes *changes);
-    /* Where it looks for the program of a rank that has one of these markers, if not in PATH. */
+    /* Where it looks for a rank's program, if not just in PATH. */
     const char *(*find_program)(const char *name);
-    const char *rank_markers;
+    const char *rank_markers; /* by which its ranks are told from those of other launchers */
 };
 
 extern const struct mpi mpi_intel, mpi_intel4, mpi_openmpi4, mpi_openmpi5, mpi_mpich, mpi_mvapich,
-    mpi_mvapich_rsh, mpi_pals, mpi_mpt, mpi_pbsdsh;
+    mpi_mvapich_rsh, mpi_pals, mpi_mpt, mpi_pbsdsh, mpi_torchrun;
 
 /* Every MPI, ending in NULL. */
 extern const struct mpi *const mpis[];
 
 /* NULL if there is none by that name. */
 const struct mpi *mpi_named(const char *name);
+
+void mpi_read_line(const struct mpi *mpi, struct cmdline *line, char **command);
 
 struct launcher {
     const struct mpi *mpi;            /* NULL if it can't be told */
@@ -88,13 +92,25 @@ struct launcher launcher_identify(char **command, const char *path, const char *
 /* A setting in the environment or the user's files that binds or maps the ranks, or NULL. */
 const char *launcher_inherited_binding(const struct launcher *launcher);
 
+/* Drops the inherited bindings that the launcher would follow, with notes; any, if it is hidden. */
+void launcher_drop_bindings(const struct launcher *launcher, struct changes *changes,
+                            struct messages *messages);
+
 bool launcher_has_sibling(const struct launcher_file *file, const char *name);
 
-/* Switches off the binding of every MPI that a hook will reach, for a launcher that is hidden. */
-void mpis_unbind(struct changes *changes);
+/* Switches an MPI's binding off. With NULL, as for a hidden launcher, that of all that hooks reach.
+ */
+void mpi_unbind(const struct mpi *mpi, struct changes *changes);
 
-/* Calls every MPI's settle_rank(), since a rank can't tell which it belongs to. */
+/* Takes the CPU sets out of a pinned rank, which can't tell to which MPI it belongs. */
 void mpis_settle_rank(struct changes *changes);
+
+/*
+ * Keeps the threads that an MPI binds by itself inside `domain`, unless the user has named CPUs of
+ * the `share` for them. The host has so many `ranks`.
+ */
+void mpis_confine_threads(hwloc_const_bitmap_t domain, hwloc_const_bitmap_t share, size_t ranks,
+                          struct changes *changes, struct messages *messages);
 
 /* Shared by the launchers that descend from MPICH's Hydra. */
 void hydra_read_line(struct cmdline *line, char **command);

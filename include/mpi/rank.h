@@ -30,6 +30,9 @@ bool rank_was_launched(const struct rank *rank);
 /* The variables in this process's environment that launchers set for ranks, as NAME=VALUE. */
 struct words rank_settings(void);
 
+/* Its launcher's row, if that has `rank_markers`; or NULL. */
+const struct mpi *rank_mpi(const struct rank *rank);
+
 /* The file that the rank's launcher would run for `name`, or NULL. */
 const char *rank_find_program(const struct rank *rank, const char *name);
 

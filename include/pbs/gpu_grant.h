@@ -7,10 +7,11 @@
 /* What the first host knows, and the others need in order to know their own grants. */
 struct gpu_hints {
     const char *files; /* Torque's grants for every host */
-    const char *lists; /* a stamp of the first host's CUDA_VISIBLE_DEVICES and the like */
+    const char *lists; /* the first host's CUDA_VISIBLE_DEVICES and the like, a line for each */
+    bool users;        /* those are the user's own choice, and so hold on every host */
 };
 
-struct gpu_hints gpu_hints_here(bool in_job);
+struct gpu_hints gpu_hints_here(void);
 
 /* The GPUs that the job holds on a host, and how to select some of them. */
 struct grant {

@@ -16,6 +16,7 @@ struct holding {
 struct holdings {
     struct holding *at; /* in the order of the node file */
     size_t count;
+    const char *unanswered; /* how one of the scheduler's commands failed, or NULL */
 };
 
 /* What the first host can't tell by itself. The scheduler is asked only for these. */

@@ -43,8 +43,5 @@ size_t threads_for_rank(struct threads threads, bool all_fit, size_t cores, size
  */
 struct threads threads_of_rank(struct threads first, const struct words *daemon, bool forwarded);
 
-/* Drops inherited thread bindings that name CPUs or ignore the mask. `bind` is --bind-threads. */
-void threads_set_binding(struct changes *changes, bool bind);
-
 /* Sets the thread count, unless it is 0, which stands for none given. */
 void threads_export(struct changes *changes, size_t count);

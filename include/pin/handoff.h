@@ -24,6 +24,7 @@ struct job_facts {
     hwloc_const_bitmap_t mask; /* around pbspin, on the first host */
     const char *enclosure;     /* that pbspin ran inside; see enclosure.h */
     const char *holdings;      /* see holding.h */
+    const char *unanswered;    /* see holding.h */
     struct threads threads;
     struct gpu_hints gpus;
 };

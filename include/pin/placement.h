@@ -16,6 +16,7 @@ struct workload {
     struct threads threads;
     struct numbers rank_threads; /* by rank, where they differ; 0 for none */
     bool threaded;               /* the program is known to use the thread count that it is given */
+    bool gpu_by_local_rank;      /* a rank takes the GPU that has its number among those it sees */
     size_t slots;     /* the job's here; as many threads may share cores without a warning */
     bool slots_exact; /* the scheduler has said so, and they are not just a lower bound */
 };
@@ -26,7 +27,7 @@ void workload_add_holding(struct workload *workload, const struct handoff *hando
 
 /* What one rank gets. */
 struct assignment {
-    hwloc_const_bitmap_t cpus;
+    hwloc_const_bitmap_t cpus, share;
     hwloc_const_bitmap_t mems; /* within cpuset.mems */
     struct reserved reserved;
     size_t threads;       /* 0 when unknown */

@@ -28,20 +28,17 @@ void changes_set(struct changes *changes, const char *name, const char *value)
     *change = (struct change){name, value};
 }
 
-void changes_unset(struct changes *changes, const char *names)
+static void unset(struct changes *changes, const char *pattern)
 {
-    const struct words list = words_split(names, " ");
-    for (size_t i = 0; i < list.count; i++) {
-        if (!strchr(list.at[i], '*')) {
-            changes_set(changes, list.at[i], NULL);
-            continue;
-        }
-        for (char **variable = environ; *variable; variable++) {
-            const char *name =
-                is_among(*variable, list.at[i]) ? copy_of(*variable, strcspn(*variable, "=")) : "";
-            if (is_variable_name(name))
-                changes_set(changes, name, NULL);
-        }
+    if (!strchr(pattern, '*')) {
+        changes_set(changes, pattern, NULL);
+        return;
+    }
+    for (char **variable = environ; *variable; variable++) {
+        const char *name =
+            is_among(*variable, pattern) ? copy_of(*variable, strcspn(*variable, "=")) : "";
+        if (is_variable_name(name))
+            changes_set(changes, name, NULL);
     }
 }
 
@@ -51,7 +48,10 @@ void changes_add_settings(struct changes *changes, const char *settings)
     for (size_t i = 0; i < words.count; i++) {
         char *value = format("%s", words.at[i]);
         const char *name = strsep(&value, "=");
-        changes_set(changes, name, value);
+        if (value)
+            changes_set(changes, name, value);
+        else
+            unset(changes, name);
     }
 }
 

@@ -117,6 +117,6 @@ void hooks_remove(struct changes *changes)
     const char *option = preloaded ? find_in(changes, "ASAN_OPTIONS", asan_option) : NULL;
     if (option)
         cut(changes, "ASAN_OPTIONS", option, option, ":, ");
-    changes_unset(changes, AGENT_VARIABLE "* " PREFIX_VARIABLE "* " INHERITED_VARIABLE
-                                          "* " UNDO_VARIABLE "*");
+    changes_add_settings(changes, AGENT_VARIABLE "* " PREFIX_VARIABLE "* " INHERITED_VARIABLE
+                                                 "* " UNDO_VARIABLE "*");
 }

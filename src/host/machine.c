@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "host/topology.h"
 
 #if HWLOC_API_VERSION >= 0x20400
@@ -53,6 +54,19 @@ static hwloc_obj_t ancestor(hwloc_obj_t object, hwloc_obj_type_t type)
     while (object && object->type != type)
         object = object->parent;
     return object;
+}
+
+/* hwloc shows a GPU's memory and NVDIMMs as NUMA nodes too, but they are no place for pages. */
+static hwloc_bitmap_t working_memory(hwloc_topology_t topology)
+{
+    hwloc_bitmap_t nodes = set_new();
+    hwloc_obj_t node = NULL;
+    while ((node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node)))
+        if (!equal(node->subtype, "GPUMemory") && !equal(node->subtype, "NVM") &&
+            !equal(hwloc_obj_get_info_by_name(node, "DAXType"), "NVM"))
+            hwloc_bitmap_set(nodes, node->os_index);
+    hwloc_const_bitmap_t allowed = hwloc_topology_get_allowed_nodeset(topology);
+    return hwloc_bitmap_intersects(nodes, allowed) ? set_common(nodes, allowed) : set_copy(allowed);
 }
 
 /* The nearest object that has memory. Cores whose memory is offline count by package. */
@@ -110,7 +124,7 @@ struct machine *machine_discover(const char *description, bool with_devices)
     const size_t cpu_count = (size_t)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
     struct machine *machine = arena_alloc(1, sizeof *machine);
     *machine = (struct machine){
-        .mems = hwloc_topology_get_allowed_nodeset(topology),
+        .mems = working_memory(topology),
         .devices = devices_find(topology, !description),
         .live = !description,
         .cpus = hwloc_topology_get_topology_cpuset(topology),

@@ -6,9 +6,11 @@
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "host/process.h"
 #include "host/program.h"
 
 #define SHELLS "sh bash dash ksh zsh csh tcsh"
+#define INTERPRETERS SHELLS " python* perl ruby julia Rscript tclsh lua"
 
 static const struct wrapper wrappers[] = {
     {"env", WRAPPER_SETS, "-u --unset -C --chdir", 0, ""},
@@ -24,6 +26,7 @@ static const struct wrapper wrappers[] = {
     {"hwloc-bind", WRAPPER_OTHER, "", 1, "*"},
     {"omplace", WRAPPER_OTHER, "-b -c -nt -s -tm", 0, "*"},
     {"dplace", WRAPPER_OTHER, "-c -s -n -x -p -o -v", 0, "*"},
+    {"mbind.x", WRAPPER_OTHER, "", 0, "*"},
     {"likwid-pin", WRAPPER_OTHER, "-c -C -s", 0, "*"},
     {"pbs_attach", WRAPPER_ATTACHES, "-j -m -h", 0, ""},
     {"time", WRAPPER_OTHER, "-f --format -o --output", 0, ""},
@@ -89,6 +92,11 @@ struct words wrappers_settings(char **word, char **end)
     return settings;
 }
 
+const char *wrapped_threads(char **word, char **end)
+{
+    return environment_get(wrappers_settings(word, end), "OMP_NUM_THREADS");
+}
+
 bool is_driver(const char *command)
 {
     const char *path = program_find(command, NULL);
@@ -143,37 +151,45 @@ static bool contains(char **word, char **end)
 
 static const char *find_in_command(char **word, char **end, test *wanted, size_t depth);
 
-/* No shell parser: it looks at each simple command's words, wherever they stand. */
-static const char *find_in_script(const char *text, test *wanted, size_t depth)
+/* Looks at the words of one simple command, wherever in it they stand. */
+static const char *find_in_words(const char *text, test *wanted, size_t depth)
+{
+    char **word = (char **)words_split(text, " \t\r\n(=\"'[],").at;
+    const char *found = NULL;
+    for (; !found && word && *word && !is_among(*word, "echo printf which"); word++)
+        if (wrapper_named(*word) || strchr(*word, '/'))
+            found = find_in_command(word, NULL, wanted, depth);
+    return found;
+}
+
+/*
+ * This is no parser. In a shell script a command ends with its line. Other languages build theirs
+ * from strings over several lines, so there all that stands in quotes counts as one command.
+ */
+static const char *find_in_script(const char *text, bool is_shell, test *wanted, size_t depth)
 {
     const struct words lines = words_split(text, "\n");
+    struct words commands = {0};
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.at[i] + strspn(lines.at[i], " \t");
         const char *comment = *line == '#' ? line : strstr(line, " #");
-        const struct words commands =
-            words_split(comment ? copy_of(line, (size_t)(comment - line)) : line, ";|&)`>");
-        for (size_t k = 0; k < commands.count; k++) {
-            char **word = (char **)words_split(commands.at[k], " \t\r(=\"'").at;
-            for (; word && *word && !is_among(*word, "echo printf which"); word++) {
-                const char *found = wrapper_named(*word) || strchr(*word, '/')
-                                        ? find_in_command(word, NULL, wanted, depth)
-                                        : NULL;
-                if (found)
-                    return found;
-            }
-        }
+        char *code = copy_of(line, comment ? (size_t)(comment - line) : strlen(line));
+        if (is_shell)
+            words_add_all(&commands, words_split(code, ";|&)`>").at);
+        while (!is_shell && strsep(&code, "\"'`") && code)
+            words_add(&commands, strsep(&code, "\"'`"));
     }
-    return NULL;
+    if (!is_shell)
+        return find_in_words(words_join(commands, " "), wanted, 0);
+    const char *found = NULL;
+    for (size_t i = 0; i < commands.count && !found; i++)
+        found = find_in_words(commands.at[i], wanted, depth);
+    return found;
 }
 
-/* The shell code that a program would run, or NULL. */
-static const char *shell_code(char **word, char **end)
+/* The code that an interpreter is given, on its line or in a file; or NULL. */
+static const char *interpreted_code(char **word, char **end)
 {
-    if (!is_among(base_name(*word), SHELLS)) {
-        const char *path = find_near(*word);
-        const char *text = path ? program_script_text(path) : NULL;
-        return text && strstr(copy_of(text, strcspn(text, "\n")), "sh") ? text : NULL;
-    }
     bool is_code = false;
     for (word++; word != end && *word && **word == '-'; word++)
         is_code |= (*word)[1] != '-' && strchr(*word, 'c');
@@ -188,9 +204,24 @@ static const char *find_in_command(char **word, char **end, test *wanted, size_t
 {
     for (; word != end && *word && wrapper_named(*word); word = wrapper_skip(word, end))
         if (wanted(word, end))
-            return base_name(*word);
-    const char *code = word != end && *word && depth > 0 ? shell_code(word, end) : NULL;
-    return code ? find_in_script(code, wanted, depth - 1) : NULL;
+            return *word;
+    if (word == end || !*word || depth == 0)
+        return NULL;
+    const bool by_name = is_among(base_name(*word), INTERPRETERS);
+    const char *path = by_name ? NULL : find_near(*word);
+    const char *code = by_name ? interpreted_code(word, end)
+                       : path  ? program_script_text(path)
+                               : NULL;
+    if (!code)
+        return NULL;
+    const char *language =
+        by_name ? base_name(*word) : base_name(copy_of(code, strcspn(code, "\n")));
+    return find_in_script(code, strstr(language, "sh") != NULL, wanted, depth - 1);
+}
+
+const char *wrappers_binder(char **word, char **end)
+{
+    return find_in_command(word, end, binds, 0);
 }
 
 /* A script, and the scripts that it names. */
@@ -206,6 +237,15 @@ const char *command_attacher(char **word, char **end)
     return find_in_command(word, end, attaches, SCRIPT_DEPTH);
 }
 
+/* "singularity" may be a link to Apptainer, which prints a notice for each of the old variables. */
+static bool is_apptainer(const char *runtime)
+{
+    const char *path = program_find(runtime, NULL);
+    path = path ? file_real_path(path) : NULL;
+    return equal(base_name(path ? path : runtime), "apptainer") ||
+           equal(base_name(runtime), "apptainer");
+}
+
 /* Under --cleanenv, only variables with the runtime's own prefix get in. */
 void pass_into_container(struct changes *changes, char **command)
 {
@@ -217,10 +257,9 @@ void pass_into_container(struct changes *changes, char **command)
         runtime = runtime ? runtime : find_in_command(command, NULL, contains, SCRIPT_DEPTH);
         if (!runtime)
             return;
-        /* Where "singularity" is a link to Apptainer, that takes either prefix. */
-        const char *name = format(
-            "%sENV_%s", equal(runtime, "apptainer") ? "APPTAINER" : "SINGULARITY", change.name);
-        if (!getenv(name))
-            changes_set(changes, name, change.value);
+        const char *apptainers = format("APPTAINERENV_%s", change.name);
+        const char *singularitys = format("SINGULARITYENV_%s", change.name);
+        if (!getenv(apptainers) && !getenv(singularitys))
+            changes_set(changes, is_apptainer(runtime) ? apptainers : singularitys, change.value);
     }
 }

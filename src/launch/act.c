@@ -160,8 +160,13 @@ static void add_hooks(const struct launch *launch, struct outcome *outcome)
         tell(&outcome->messages, MESSAGE_UNPINNED,
              "the ranks may stay unpinned, as %s; write 'LAUNCHER ... pbspin --rank PROGRAM'",
              obstacle);
-    if (launcher->mpi && outcome->route == ROUTE_AGENT)
-        changes_add_settings(&outcome->changes, launcher->mpi->hook_needs);
+    const char *needed =
+        launcher->mpi && outcome->route == ROUTE_AGENT ? launcher->mpi->hook_needs : NULL;
+    const char *users = needed ? variable_among(copy_of(needed, strcspn(needed, "="))) : NULL;
+    if (users && effect_of_setting(users, READ_BY_LAUNCHERS) != EFFECT_NONE)
+        tell(&outcome->messages, MESSAGE_REPLACED,
+             "overriding %s, under which no hook reaches the ranks; PBSPIN=off keeps it", users);
+    changes_add_settings(&outcome->changes, needed);
 
     if (!launcher->file || !launcher->mpi->takes_agent_as_program) {
         export_hooks(launch, &outcome->handoff,
@@ -198,7 +203,9 @@ static void prepare_ranks(const struct launch *launch, struct outcome *outcome)
         options->no_agent || (outcome->route == ROUTE_VARIABLES && options->mode == MODE_ENV);
     const bool with_agent = !problem && !fixed_alone;
     if (outcome->route != ROUTE_NONE)
-        threads_set_binding(&outcome->changes, options->bind_threads);
+        bindings_drop(READ_BY_RANK, &outcome->changes, &outcome->messages);
+    if (outcome->route != ROUTE_NONE && options->bind_threads)
+        bindings_bind_threads(&outcome->changes);
     if (outcome->route != ROUTE_VARIABLES && !aside)
         export_unbinding(launch, with_agent, &outcome->changes);
     /* Scripts append to the hooks' variables, so those are not restored: our entries are cut out.
@@ -220,15 +227,17 @@ struct outcome launch_act(const struct launch *launch)
         messages_add(&outcome.messages, outcome.decision.reason);
     if (outcome.decision.action != ACTION_PASS || options->mode == MODE_TASK)
         threads_export(&outcome.changes, options->threads);
+    if (outcome.decision.action == ACTION_PASS)
+        return outcome;
+    if (outcome.decision.action == ACTION_WATCH && options->site) {
+        export_site_hooks(options, &outcome.changes);
+        return outcome;
+    }
+    if (outcome.decision.action != ACTION_ASIDE && options->mode != MODE_TASK)
+        launcher_drop_bindings(&launch->launcher, &outcome.changes, &outcome.messages);
 
     switch (outcome.decision.action) {
-    case ACTION_PASS:
-        return outcome;
     case ACTION_WATCH:
-        if (options->site) {
-            export_site_hooks(options, &outcome.changes);
-            return outcome;
-        }
         if (options->mode != MODE_ENV)
             keep_to_share(launch, &outcome);
         outcome.route = choose_route(launch, &outcome);
@@ -242,8 +251,7 @@ struct outcome launch_act(const struct launch *launch)
     case ACTION_PIN:
         outcome.route = choose_route(launch, &outcome);
         break;
-    case ACTION_ASIDE:
-    case ACTION_RELEASE:
+    default:
         break;
     }
     prepare_ranks(launch, &outcome);

@@ -39,10 +39,7 @@ static const struct mpi *possible_mpi(const struct launch *launch, size_t index)
 void export_unbinding(const struct launch *launch, bool with_agent, struct changes *changes)
 {
     const struct launcher *launcher = &launch->launcher;
-    if (launcher->mpi)
-        launcher->mpi->unbind(changes);
-    else
-        mpis_unbind(changes);
+    mpi_unbind(launcher->mpi, changes);
 
     const bool hidden =
         launch_awaits_launcher(launch) || launcher->line.unknown || launcher->line.binds;
@@ -110,7 +107,7 @@ const char *hooks_obstacle(const struct launch *launch)
 
 /*
  * The library takes a process with a rank's variables for a rank. A launcher has no use for those
- * that it inherits, but any other program may be a rank itself, and has to keep them.
+ * that it inherits, but torchrun or any other program may be a rank itself, and has to keep them.
  */
 static void set_inherited_ranks_apart(bool for_launcher, struct changes *changes)
 {
@@ -139,7 +136,8 @@ void export_hooks(const struct launch *launch, const struct handoff *handoff, bo
     if (installation.library && (launch_awaits_launcher(launch) || !launcher->file ||
                                  launcher->line.unknown || launcher->mpi->forwards_preload))
         hooks_add_preload(changes, installation.library);
-    set_inherited_ranks_apart(!launch_awaits_launcher(launch), changes);
+    set_inherited_ranks_apart(
+        !launch_awaits_launcher(launch) && !(launcher->file && launcher->mpi->stays_here), changes);
 }
 
 void export_site_hooks(const struct options *options, struct changes *changes)

@@ -32,7 +32,7 @@ static void identify_launcher(struct launch *launch)
         return;
     struct cmdline *line = &launch->launcher.line;
     line->binds =
-        line->binds ? line->binds : command_binder(launch->command, launch->launcher_word);
+        line->binds ? line->binds : wrappers_binder(launch->command, launch->launcher_word);
     for (size_t i = 0; i < settings.count; i++)
         if (!line->threads || !starts_with(settings.at[i], THREADS_VARIABLE "="))
             cmdline_add_setting(line, settings.at[i], launch->launcher.mpi->syntax);
@@ -83,6 +83,12 @@ static void read_command(struct launch *launch)
                      option_is_typed(options, "cores-per-rank") || option_is_typed(options, "gpus");
     facts->asks = options_say_run(options) ? launch->launcher.line.asks : NULL;
     facts->contained = launcher_among(launch->command);
+    if (options->gpus && launch->launcher.line.binds_gpus) {
+        tell(&launch->messages, MESSAGE_IGNORED,
+             "ignoring --gpus, as '%s' chooses the GPUs; drop one of them",
+             launch->launcher.line.binds_gpus);
+        launch->handoff.options.gpus = false;
+    }
 }
 
 static struct threads find_threads(struct launch *launch, struct enclosure outer)
@@ -119,7 +125,7 @@ static void describe_job(struct launch *launch)
     const bool inside = outer.cpus && hwloc_bitmap_isincluded(affinity_of(0), outer.cpus);
     job->enclosure = inside ? getenv(ENCLOSURE_VARIABLE) : NULL;
     job->threads = find_threads(launch, inside ? outer : (struct enclosure){0});
-    job->gpus = handoff->options.gpus ? gpu_hints_here(job->id != NULL) : (struct gpu_hints){0};
+    job->gpus = handoff->options.gpus ? gpu_hints_here() : (struct gpu_hints){0};
 }
 
 static void find_resources(struct launch *launch)
@@ -155,6 +161,7 @@ static void find_holdings(struct launch *launch)
     }
     launch->holdings = holdings_find(job->id, doubts);
     job->holdings = holdings_encode(launch->holdings);
+    job->unanswered = launch->holdings.unanswered;
 }
 
 static void map_ranks(struct launch *launch)
@@ -227,6 +234,7 @@ static void find_workload(struct launch *launch)
     *workload = (struct workload){
         .ranks = map->ranks,
         .threads = launch->handoff.job.threads,
+        .gpu_by_local_rank = launch->launcher.file && launch->launcher.mpi->gpu_by_local_rank,
         .rank_threads = threads_of_parts(map->parts, rank_runs_expand(map->runs_here)),
     };
     workload_add_holding(workload, &launch->handoff);
@@ -237,8 +245,10 @@ static void find_workload(struct launch *launch)
         workload->ranks = 1;
         workload->rank_threads = (struct numbers){0};
         workload->threaded = true;
-        /* To a program that doesn't wait, a count that pbspin may fit means all that is free. */
-        workload->alone = subject == SUBJECT_TASK || !threads_are_adjustable(workload->threads);
+        /* Only a task, -t or -c keeps a program to so many cores. Any other gets all that are free.
+         */
+        workload->alone = subject == SUBJECT_TASK || workload->threads.origin == ORIGIN_TYPED ||
+                          launch->handoff.options.widths.count > 0;
     }
 }
 
@@ -272,9 +282,12 @@ static void find_obstacles(struct launch *launch)
     facts->binds = line->binds;
     facts->unbinds = line->unbinds;
     facts->maps = line->mapping.unit != UNIT_HOST ? line->maps : NULL;
-    for (size_t i = 0; i < line->segment_count && !facts->binder; i++)
-        if (line->segments[i].program)
-            facts->binder = command_binder(line->segments[i].program, line->segments[i].end);
+    for (size_t i = 0; i < line->segment_count && !facts->binder; i++) {
+        char **program = line->segments[i].program;
+        char **end = line->segments[i].end;
+        facts->binder = program ? command_binder(program, end) : NULL;
+        facts->binder_is_guess = facts->binder && !wrappers_binder(program, end);
+    }
     if (!facts->site || facts->subject != SUBJECT_LAUNCHER)
         return;
     facts->implied = implied_binding(launch);

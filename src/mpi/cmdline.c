@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/bounds.h"
 #include "host/program.h"
+#include "host/wrapper.h"
 
 /* An option with its values, such as "-genv", "NAME" and "VALUE". */
 struct use {
@@ -14,19 +15,12 @@ struct use {
     const char *value, *second;
 };
 
-static bool is_on(const char *value)
+static void take_effect(struct cmdline *line, const struct use *use, enum effect effect)
 {
-    return is_among(value, "1 on yes true enable ON YES TRUE pin=1 pin=on pin=yes pin=enable");
-}
-
-static void take_binding(struct cmdline *line, const struct use *use, const char *value)
-{
-    if (starts_with(value, "verbose"))
-        value += strlen("verbose") + (value[strlen("verbose")] == ',');
-    if (is_among(value, "none* NONE* off no disable pin=0 pin=off pin=no pin=disable"))
-        line->unbinds = use->typed;
-    else if (*value && !(starts_with(value, "pin=") && is_on(value)))
+    if (effect == EFFECT_BINDS)
         line->binds = use->typed;
+    else if (effect == EFFECT_UNBINDS)
+        line->unbinds = use->typed;
 }
 
 static void take_mapping(struct cmdline *line, const struct use *use, const char *value,
@@ -45,14 +39,6 @@ bool cmdline_read_unit(const char *name, struct mapping *mapping)
                     : equal(name, "core")            ? UNIT_CORE
                                                      : UNIT_HOST;
     return mapping->unit != UNIT_HOST;
-}
-
-bool thread_binding_names_cpus(const char *name, const char *value)
-{
-    if (equal(name, "KMP_AFFINITY"))
-        return strcasestr(value, "proclist") || strcasestr(value, "norespect");
-    return equal(name, "OMP_PLACES") ? strchr(value, '{') != NULL
-                                     : equal(name, "GOMP_CPU_AFFINITY");
 }
 
 static bool is_listed(const char *name, const char *names)
@@ -76,14 +62,13 @@ static void take_setting(struct cmdline *line, const struct use *use, const stru
         line->blocks_preload = use->typed;
     else if (is_listed(name, syntax->hook))
         line->blocks_hook = use->typed;
-    else if (is_listed(name, syntax->switches))
-        line->unbinds = is_on(value) ? line->unbinds : use->typed;
-    else if (is_listed(name, syntax->binding) || thread_binding_names_cpus(name, value))
-        take_binding(line, use, value);
     else if (is_listed(name, syntax->mapping))
         take_mapping(line, use, value, syntax);
     else if (is_listed(name, syntax->moving))
         line->moves = use->typed;
+    else
+        take_effect(line, use,
+                    effect_of_setting(format("%s=%s", name, value), syntax->reader | READ_BY_RANK));
 }
 
 void cmdline_add_setting(struct cmdline *line, const char *setting, const struct syntax *syntax)
@@ -113,7 +98,10 @@ static void take_use(struct cmdline *line, const struct use *use, const struct s
         words_add(&line->directories, use->value);
         break;
     case ROLE_BINDS:
-        take_binding(line, use, use->value);
+        take_effect(line, use, effect_of_policy(use->value));
+        break;
+    case ROLE_BINDS_GPUS:
+        line->binds_gpus = use->typed;
         break;
     case ROLE_MAPS:
         take_mapping(line, use, use->value, syntax);
@@ -203,9 +191,11 @@ void cmdline_read(struct cmdline *line, char **command, const struct syntax *syn
             word = read_option(line, word, syntax);
         word += equal(*word, "--");
         segment->program = *word && !equal(*word, ":") && !line->unknown ? word : NULL;
-        while (*word && !equal(*word, ":"))
+        while (*word && (syntax->has_one_part || !equal(*word, ":")))
             word++;
         segment->end = word;
+        const char *threads = segment->program ? wrapped_threads(segment->program, word) : NULL;
+        segment->threads = threads ? threads : segment->threads;
     } while (*word);
 }
 

@@ -37,9 +37,6 @@ static const struct launcher_option options[] = {
     {0},
 };
 
-#define MVAPICH_BINDING "MV2_CPU_MAPPING MV2_CPU_BINDING* MVP_CPU_MAPPING MVP_CPU_BINDING*"
-#define MVAPICH_SWITCHES "MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY"
-
 static bool read_mapping(struct cmdline *line, const char *value)
 {
     return equal(value, "none") || cmdline_read_unit(value, &line->mapping);
@@ -47,9 +44,7 @@ static bool read_mapping(struct cmdline *line, const char *value)
 
 const struct syntax hydra_syntax = {
     .options = options,
-    .binding = "HYDRA_BINDING I_MPI_PIN_DOMAIN I_MPI_PIN_PROC* I_MPI_PIN_ORDER "
-               "I_MPI_PIN_CELL " MVAPICH_BINDING,
-    .switches = "I_MPI_PIN " MVAPICH_SWITCHES,
+    .reader = READ_BY_HYDRA,
     .mapping = "HYDRA_MAPPING",
     .moving = "I_MPI_HYDRA_HOST*",
     .hook = "I_MPI_GTOOL",
@@ -85,12 +80,9 @@ static bool is_mvapichs_hydra(const struct launcher_file *file)
 }
 
 /* For MPICH too: nothing but its directory tells MVAPICH's launcher from MPICH's. */
-static void unbind(struct changes *changes)
-{
-    changes_unset(changes, "HYDRA_BINDING* HYDRA_MAPPING* MV2_CPU_* MVP_CPU_*");
-    changes_set(changes, "MV2_ENABLE_AFFINITY", "0");
-    changes_set(changes, "MVP_ENABLE_AFFINITY", "0");
-}
+#define UNBINDING                                                                                  \
+    "HYDRA_BINDING* HYDRA_MAPPING* MV2_CPU_* MVP_CPU_* MV2_ENABLE_AFFINITY=0 "                     \
+    "MVP_ENABLE_AFFINITY=0"
 
 static const char *export_plan(struct changes *changes, const struct plan *plan,
                                const struct export_context *context)
@@ -102,7 +94,7 @@ static const char *export_plan(struct changes *changes, const struct plan *plan,
     const char *binding = format("user:%s", words_join(domains, ","));
     if (strlen(binding) > MAX_VARIABLE_BYTES)
         return "they are too long for a variable";
-    unbind(changes);
+    changes_add_settings(changes, UNBINDING);
     changes_set(changes, "HYDRA_BINDING", binding);
     return NULL;
 }
@@ -111,7 +103,7 @@ static const char *export_plan(struct changes *changes, const struct plan *plan,
 #define HYDRA_ROW                                                                                  \
     .read_line = hydra_read_line, .syntax = &hydra_syntax, .inherited = hydra_inherited,           \
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE", .per_host_option = "-ppn",              \
-    .daemon_per_run = true, .export_plan = export_plan, .unbind = unbind, .settle_rank = unbind,   \
+    .daemon_per_run = true, .export_plan = export_plan, .unbinding = UNBINDING,                    \
     .forwards_preload = true
 
 const struct mpi mpi_mpich = {.name = "mpich", .recognises = is_hydra, HYDRA_ROW};
@@ -148,8 +140,7 @@ static void read_rsh_line(struct cmdline *line, char **command)
         {"rsh ssh show legacy", 0, ROLE_OTHER, NULL},
         {0},
     };
-    static const struct syntax rsh_syntax = {
-        .options = rsh_options, .binding = MVAPICH_BINDING, .switches = MVAPICH_SWITCHES};
+    static const struct syntax rsh_syntax = {.options = rsh_options, .reader = READ_BY_HYDRA};
     line->blocks_preload = "mpirun_rsh without -export";
     cmdline_read(line, command, &rsh_syntax);
 
@@ -170,8 +161,7 @@ const struct mpi mpi_mvapich_rsh = {
     .recognises = is_mpirun_rsh,
     .read_line = read_rsh_line,
     .syntax = &hydra_syntax,
-    .host_variables = "",
     .per_host_option = "-ppn",
-    .unbind = unbind,
+    .unbinding = UNBINDING,
     .forwards_preload = true,
 };

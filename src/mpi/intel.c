@@ -26,10 +26,44 @@ static bool is_old(const struct launcher_file *file)
 }
 
 /* A stale list would beat the masks under 2021.14 and before. */
-static void forget_pinning(struct changes *changes)
+#define NO_PINNING                                                                                 \
+    "I_MPI_PIN* I_MPI_PIN_PROCS I_MPI_PIN_PROCESSOR_LIST I_MPI_PIN_PROCESSOR_EXCLUDE_LIST"
+
+#define PROGRESS_CPUS "I_MPI_ASYNC_PROGRESS_PIN"
+
+/* It binds its progress threads to the host's last CPUs, and aborts if the cpuset lacks those. */
+static size_t progress_threads(void)
 {
-    changes_unset(changes, "I_MPI_PIN* I_MPI_PIN_PROCS I_MPI_PIN_PROCESSOR_LIST "
-                           "I_MPI_PIN_PROCESSOR_EXCLUDE_LIST");
+    const char *value = getenv("I_MPI_ASYNC_PROGRESS");
+    size_t count = 1;
+    parse_number(getenv("I_MPI_ASYNC_PROGRESS_THREADS"), 256, &count);
+    return value && is_among(value, "1 on ON yes YES enable true TRUE") ? count : 0;
+}
+
+/* Adds a rank's part of the list: a CPU for each progress thread, from the end of its domain. */
+static void add_progress_cpus(struct words *list, hwloc_const_bitmap_t domain)
+{
+    const struct words cpus = words_split(set_spell_out(domain, ","), ",");
+    for (size_t i = 0; i < progress_threads(); i++)
+        words_add(list, cpus.at[cpus.count - 1 - i % cpus.count]);
+}
+
+void mpis_confine_threads(hwloc_const_bitmap_t domain, hwloc_const_bitmap_t share, size_t ranks,
+                          struct changes *changes, struct messages *messages)
+{
+    const char *named = getenv(PROGRESS_CPUS);
+    hwloc_const_bitmap_t cpus = named ? set_parse(named, NULL) : NULL;
+    if (progress_threads() == 0 || (cpus && hwloc_bitmap_isincluded(cpus, share)))
+        return;
+    if (named)
+        tell_here(messages, MESSAGE_REPLACED,
+                  "overriding " PROGRESS_CPUS "=%.80s, as the job's CPUs are %s", named,
+                  set_format(share));
+    /* A rank reads only its own part of the list, so every part can be this one's. */
+    struct words list = {0};
+    while (ranks-- > 0)
+        add_progress_cpus(&list, domain);
+    changes_set(changes, PROGRESS_CPUS, words_join(list, ","));
 }
 
 static const char *hex_mask(hwloc_const_bitmap_t cpus)
@@ -44,14 +78,17 @@ static const char *export_masks(struct changes *changes, const struct plan *plan
     if (plan->crowding == CROWDING_SHARED_CPUS)
         return "Intel MPI's domains may not overlap";
     struct text masks = {0};
+    struct words progress = {0};
     for (size_t rank = 0; rank < plan->ranks; rank++) {
+        add_progress_cpus(&progress, plan->domains[rank].cpus);
         text_add(&masks, "%c%s", rank ? ',' : '[',
                  hex_mask(plan->domains[rank].cpus) + (with_0x ? 0 : strlen("0x")));
         if (masks.length > MAX_VARIABLE_BYTES)
             return "they are too long for a variable";
     }
-    forget_pinning(changes);
-    changes_set(changes, "I_MPI_PIN_DOMAIN", format("%s]", masks.chars));
+    changes_add_settings(changes, format(NO_PINNING " I_MPI_PIN_DOMAIN=%s]", masks.chars));
+    if (progress.count > 0 && !getenv(PROGRESS_CPUS))
+        changes_set(changes, PROGRESS_CPUS, words_join(progress, ","));
     return NULL;
 }
 
@@ -77,21 +114,8 @@ static const char *export_old(struct changes *changes, const struct plan *plan,
     const char *list = words_join(cpus, ",");
     if (strlen(list) > MAX_VARIABLE_BYTES)
         return "they are too long for a variable";
-    forget_pinning(changes);
-    changes_set(changes, "I_MPI_PIN_PROCS", list);
+    changes_add_settings(changes, format(NO_PINNING " I_MPI_PIN_PROCS=%s", list));
     return NULL;
-}
-
-static void unbind_current(struct changes *changes)
-{
-    forget_pinning(changes);
-    changes_set(changes, "I_MPI_PIN", "off");
-}
-
-static void unbind_old(struct changes *changes)
-{
-    forget_pinning(changes);
-    changes_set(changes, "I_MPI_PIN", "disable");
 }
 
 /* Entries don't chain, so a user's tool keeps the variable. The preload library works beside it. */
@@ -112,7 +136,6 @@ static void settle_rank(struct changes *changes)
     if (variable_among("I_MPI_PIN I_MPI_PIN_DOMAIN I_MPI_PIN_PROCS") &&
         !equal(getenv("I_MPI_PIN"), "off"))
         changes_set(changes, "I_MPI_PIN", "disable");
-    changes_unset(changes, "I_MPI_PIN_DOMAIN* I_MPI_PIN_PROCS*");
 }
 
 bool intel_selects_dapl(void)
@@ -149,7 +172,7 @@ const struct mpi mpi_intel = {
     .host_variables = "I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_HOSTS_GROUP",
     .per_host_option = "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0 and -ppn",
     .export_plan = export_current,
-    .unbind = unbind_current,
+    .unbinding = NO_PINNING " I_MPI_PIN=off",
     .hook = hook,
     .hook_variable = "I_MPI_GTOOL",
     .settle_rank = settle_rank,
@@ -165,6 +188,6 @@ const struct mpi mpi_intel4 = {
     .host_variables = "I_MPI_HYDRA_HOST_FILE",
     .per_host_option = "-perhost",
     .export_plan = export_old,
-    .unbind = unbind_old,
+    .unbinding = NO_PINNING " I_MPI_PIN=disable",
     .forwards_preload = true,
 };

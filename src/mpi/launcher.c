@@ -8,8 +8,8 @@
 
 /* The first row to recognise a launcher wins, and so does the first with the name given. */
 const struct mpi *const mpis[] = {
-    &mpi_intel, &mpi_intel4, &mpi_openmpi5, &mpi_openmpi4, &mpi_mvapich, &mpi_mvapich_rsh,
-    &mpi_mpich, &mpi_pals,   &mpi_mpt,      &mpi_pbsdsh,   NULL,
+    &mpi_intel, &mpi_intel4, &mpi_openmpi5, &mpi_openmpi4, &mpi_mvapich,  &mpi_mvapich_rsh,
+    &mpi_mpich, &mpi_pals,   &mpi_mpt,      &mpi_pbsdsh,   &mpi_torchrun, NULL,
 };
 
 bool launcher_has_sibling(const struct launcher_file *file, const char *name)
@@ -36,6 +36,14 @@ const struct mpi *mpi_named(const char *name)
     return *mpi;
 }
 
+void mpi_read_line(const struct mpi *mpi, struct cmdline *line, char **command)
+{
+    if (mpi->read_line)
+        mpi->read_line(line, command);
+    else
+        cmdline_read(line, command, mpi->syntax);
+}
+
 static bool wraps_a_launcher(const struct launcher_file *file)
 {
     const char *script = program_script_text(file->path);
@@ -59,7 +67,7 @@ struct launcher launcher_identify(char **command, const char *path, const char *
     const bool is_launcher = *recognised || is_among(typed, "mpirun* mpiexec*");
     if (launcher.mpi && is_launcher) {
         launcher.file = file;
-        launcher.mpi->read_line(&launcher.line, command);
+        mpi_read_line(launcher.mpi, &launcher.line, command);
     } else if (is_launcher || is_among(typed, "srun aprun jsrun poe")) {
         launcher.foreign = file_exists(file->path) && !wraps_a_launcher(file);
     }
@@ -72,29 +80,43 @@ const char *launcher_inherited_binding(const struct launcher *launcher)
     if (launcher->mpi->inherited)
         words_add_all(&settings, launcher->mpi->inherited().at);
     struct cmdline line = {0};
-    for (size_t i = 0; i < settings.count; i++)
+    for (size_t i = 0; i < settings.count; i++) {
+        if (effect_of_setting(settings.at[i], READ_BY_RANK) == EFFECT_REBINDS)
+            return settings.at[i];
         cmdline_add_setting(&line, settings.at[i], launcher->mpi->syntax);
+    }
     return line.binds ? line.binds : line.mapping.unit != UNIT_HOST ? line.maps : line.unbinds;
 }
 
-/* Ansys Fluent binds its ranks again, under any MPI. */
-static void unbind_applications(struct changes *changes)
+void launcher_drop_bindings(const struct launcher *launcher, struct changes *changes,
+                            struct messages *messages)
 {
-    changes_set(changes, "FLUENT_AFFINITY", "0");
+    const struct mpi *mpi = launcher->mpi;
+    bindings_drop(mpi ? mpi->syntax->reader : READ_BY_LAUNCHERS, changes, messages);
+    const struct words filed = mpi && mpi->inherited ? mpi->inherited() : (struct words){0};
+    for (size_t i = 0; i < filed.count; i++)
+        if (effect_of_setting(filed.at[i], mpi->syntax->reader) == EFFECT_BINDS)
+            tell(messages, MESSAGE_REPLACED,
+                 "overriding the binding in your MPI's settings file; PBSPIN=off keeps it");
 }
 
-void mpis_unbind(struct changes *changes)
+/* These libraries bind again inside the rank, under any launcher. */
+#define NO_REBINDING "FLUENT_AFFINITY=0 MV2_ENABLE_AFFINITY=0 MVP_ENABLE_AFFINITY=0"
+
+void mpi_unbind(const struct mpi *mpi, struct changes *changes)
 {
-    for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
-        if (!(*mpi)->hook_needs)
-            (*mpi)->unbind(changes);
-    unbind_applications(changes);
+    for (const struct mpi *const *each = mpis; *each; each++)
+        if (mpi ? *each == mpi : !(*each)->hook_needs)
+            changes_add_settings(changes, (*each)->unbinding);
+    if (!mpi)
+        changes_add_settings(changes, NO_REBINDING);
 }
 
 void mpis_settle_rank(struct changes *changes)
 {
+    bindings_drop(READ_BY_LAUNCHERS, changes, &(struct messages){0});
+    changes_add_settings(changes, NO_REBINDING);
     for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
         if ((*mpi)->settle_rank)
             (*mpi)->settle_rank(changes);
-    unbind_applications(changes);
 }

@@ -1,10 +1,11 @@
 /* HPE MPT, once SGI's, from its public manual. */
+#include "base/bounds.h"
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {
     {"h help", 0, ROLE_ASKS, NULL},
     {"n np", 1, ROLE_RANKS, NULL},
-    {"ppn", 1, ROLE_RANKS_PER_HOST, NULL},
+    {"ppn perhost", 1, ROLE_RANKS_PER_HOST, NULL},
     {"f file configfile", 1, ROLE_HOLDS_PROGRAMS, NULL},
     {"d dir", 1, ROLE_LOCATES_PROGRAM, NULL},
     {"p prefix a array up", 1, ROLE_OTHER, NULL},
@@ -12,22 +13,32 @@ static const struct launcher_option options[] = {
     {0},
 };
 
-static const struct syntax syntax = {
-    .options = options, .binding = "MPI_DSM_CPULIST MPI_DSM_OFF", .switches = "MPI_DSM_DISTRIBUTE"};
+static const struct syntax syntax = {.options = options, .reader = READ_BY_MPT};
+
+/* mpirun also takes "HOST,HOST... [-np] COUNT PROGRAM", where the count is for each host. */
+static void read_hosts(struct cmdline *line, struct segment *segment)
+{
+    char **word = segment->program;
+    size_t each = 0;
+    if (!word || strchr(*word, '/') || cmdline_find_program(line, *word) || !word[1])
+        return;
+    char **count = word + 1 + equal(word[1], "-np");
+    if (!parse_number(*count, MAX_LOCAL_RANKS, &each))
+        return;
+    struct words hosts = words_split(*word, ",");
+    for (size_t i = 0; i < hosts.count; i++)
+        hosts.at[i] = format("%s:%zu", hosts.at[i], each);
+    segment->hosts = words_join(hosts, ",");
+    segment->ranks = each * hosts.count;
+    segment->program = count + 1 < segment->end ? count + 1 : NULL;
+    words_add(&line->host_lists, segment->hosts);
+}
 
 static void read_line(struct cmdline *line, char **command)
 {
     cmdline_read(line, command, &syntax);
-    /* mpirun also takes "HOSTS [-np] COUNT PROGRAM", which pbspin does not follow. */
-    for (size_t i = 0; i < line->segment_count; i++) {
-        char **word = line->segments[i].program;
-        size_t count = 0;
-        if (word && !strchr(*word, '/') && !cmdline_find_program(line, *word) && word[1] &&
-            (equal(word[1], "-np") || parse_number(word[1], SIZE_MAX, &count))) {
-            line->unknown = *word;
-            line->segments[i].program = NULL;
-        }
-    }
+    for (size_t i = 0; i < line->segment_count; i++)
+        read_hosts(line, &line->segments[i]);
 }
 
 static bool recognises(const struct launcher_file *file)
@@ -36,20 +47,13 @@ static bool recognises(const struct launcher_file *file)
            launcher_has_sibling(file, "mpiexec_mpt");
 }
 
-static void unbind(struct changes *changes)
-{
-    changes_unset(changes, "MPI_DSM_CPULIST*");
-    changes_set(changes, "MPI_DSM_DISTRIBUTE", "0");
-}
-
 const struct mpi mpi_mpt = {
     .name = "mpt",
     .recognises = recognises,
     .read_line = read_line,
     .syntax = &syntax,
-    .host_variables = "",
     .per_host_option = "-ppn",
-    .unbind = unbind,
+    .unbinding = "MPI_DSM_DISTRIBUTE=0",
     .forwards_preload = true,
     /* Otherwise it starts the program once on each host, and forks the ranks from that. */
     .hook_needs = "MPI_SHEPHERD=true",

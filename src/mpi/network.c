@@ -64,7 +64,7 @@ const char *network_settings(struct devices nics, const struct numbers *chosen, 
         return format("UCX_NET_DEVICES=%s NCCL_IB_HCA==%s FI_VERBS_DEVICE_NAME=%s", list, list,
                       nics.at[chosen[rank].at[0]].name);
     /* Cray MPICH counts the adapters that libfabric shows it, so only one of the two can choose. */
-    if (ranks > 0 && variable_among("CRAY_MPICH_* PALS_*"))
+    if (ranks > 0 && variable_among("CRAY_MPICH_*"))
         return format("MPICH_OFI_NIC_POLICY=USER MPICH_OFI_NIC_MAPPING=%s",
                       cray_mapping(nics, chosen, ranks));
     return format("FI_CXI_DEVICE_NAME=%s", words_join(names, ","));

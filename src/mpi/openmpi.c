@@ -92,20 +92,13 @@ static bool read_mapping(struct cmdline *line, const char *value)
 
 static const struct syntax syntax = {
     .options = options,
-    .binding = "hwloc_base_binding_policy hwloc_default_binding_policy hwloc_base_cpu_* "
-               "hwloc_default_cpu_list hwloc_base_slot_list hwloc_base_bind_to_* "
-               "rmaps_rank_file_path orte_rankfile rmaps_base_cpus_per_*",
-    .switches = "mpi_paffinity_alone",
-    .mapping = "rmaps_base_mapping_policy rmaps_default_mapping_policy",
+    .reader = READ_BY_OPEN_MPI,
+    .mapping = "rmaps_base_mapping_policy rmaps_default_mapping_policy "
+               "OMPI_MCA_rmaps_base_mapping_policy PRTE_MCA_rmaps_default_mapping_policy",
     .moving = "rmaps* orte_default_* prte_default_*",
     .hook = "orte_fork_agent odls_base_exec_agent",
     .read_mapping = read_mapping,
 };
-
-static void read_line(struct cmdline *line, char **command)
-{
-    cmdline_read(line, command, &syntax);
-}
 
 static void read_prrte_line(struct cmdline *line, char **command)
 {
@@ -147,16 +140,13 @@ static const char *site_file(const struct launcher_file *file, const char *name)
                                                                                     : beside;
 }
 
-/* The parameters in force, as NAME=VALUE. Those that come first win. */
-static struct words parameters(const struct generation *generation,
-                               const struct launcher_file *file)
+/* The parameters in its files, as NAME=VALUE. Those that come first win. */
+static struct words filed_parameters(const struct generation *generation,
+                                     const struct launcher_file *file)
 {
     struct words found = {0};
-    for (char **variable = environ; *variable; variable++)
-        if (starts_with(*variable, generation->prefix))
-            words_add(&found, *variable + strlen(generation->prefix));
-
-    struct words paths = words_split(environment_get(found, "mca_base_param_files"), ",:");
+    struct words paths =
+        words_split(getenv(format("%smca_base_param_files", generation->prefix)), ",:");
     if (paths.count == 0) {
         if (getenv("HOME"))
             words_add(&paths,
@@ -177,19 +167,23 @@ static struct words parameters(const struct generation *generation,
     return found;
 }
 
-static struct words inherited(void)
+/* The same with those of the environment in front. */
+static struct words parameters(const struct generation *generation,
+                               const struct launcher_file *file)
 {
-    struct words all = parameters(&orte, NULL);
-    words_add_all(&all, parameters(&prrte, NULL).at);
-    return all;
+    struct words found = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (starts_with(*variable, generation->prefix))
+            words_add(&found, *variable + strlen(generation->prefix));
+    words_add_all(&found, filed_parameters(generation, file).at);
+    return found;
 }
 
-static void forget_binding(struct changes *changes)
+static struct words inherited(void)
 {
-    changes_unset(changes, "OMPI_MCA_rmaps_rank_file_* OMPI_MCA_orte_rankfile* "
-                           "OMPI_MCA_hwloc_base_cpu_* OMPI_MCA_hwloc_base_slot_list* "
-                           "OMPI_MCA_hwloc_base_bind_to_* OMPI_MCA_mpi_paffinity_alone* "
-                           "PRTE_MCA_hwloc_default_cpu_list*");
+    struct words all = filed_parameters(&orte, NULL);
+    words_add_all(&all, filed_parameters(&prrte, NULL).at);
+    return all;
 }
 
 static bool has_default_hosts(const struct launcher_file *file)
@@ -246,7 +240,6 @@ static const char *export_rank_file(struct changes *changes, const struct plan *
     if (!path)
         return "the rank file can't be written";
 
-    forget_binding(changes);
     changes_set(changes, "OMPI_MCA_rmaps_rank_file_path", path);
     changes_set(changes, "OMPI_MCA_rmaps_rank_file_physical", "1");
     changes_set(changes, "OMPI_MCA_hwloc_base_use_hwthreads_as_cpus", "1");
@@ -256,12 +249,9 @@ static const char *export_rank_file(struct changes *changes, const struct plan *
     return NULL;
 }
 
-static void unbind(struct changes *changes)
-{
-    forget_binding(changes);
-    changes_set(changes, "OMPI_MCA_hwloc_base_binding_policy", "none");
-    changes_set(changes, "PRTE_MCA_hwloc_default_binding_policy", "none");
-}
+#define UNBINDING                                                                                  \
+    "OMPI_MCA_mpi_paffinity_alone* OMPI_MCA_hwloc_base_binding_policy=none "                       \
+    "PRTE_MCA_hwloc_default_binding_policy=none"
 
 /*
  * Version 5 refuses "PE=2" under "none", "--map-by hwthread" under "core", and many a partial
@@ -291,7 +281,7 @@ static void remove_guard(struct changes *changes)
         if (value && starts_with(value, GUARD))
             changes_set(changes, names.at[i], value + strlen(GUARD));
     }
-    changes_unset(changes, GUARD_VARIABLE "*");
+    changes_add_settings(changes, GUARD_VARIABLE "*");
 }
 
 /* An agent of the user's or the site's runs behind pbspin's. */
@@ -333,14 +323,13 @@ static const char *find_program(const char *name)
 const struct mpi mpi_openmpi4 = {
     .name = "openmpi",
     .recognises = is_orte,
-    .read_line = read_line,
     .syntax = &syntax,
     .inherited = inherited,
     .host_variables = HOST_VARIABLES,
     .per_host_option = "--npernode",
     .export_plan = export_rank_file,
     .plan_can_stop_job = true,
-    .unbind = unbind,
+    .unbinding = UNBINDING,
     .hook = hook,
     .remove_guard = remove_guard,
     .hook_variable = "OMPI_MCA_orte_fork_agent",
@@ -354,7 +343,7 @@ const struct mpi mpi_openmpi5 = {
     .inherited = inherited,
     .host_variables = HOST_VARIABLES,
     .per_host_option = "--npernode",
-    .unbind = unbind,
+    .unbinding = UNBINDING,
     .tolerate_binding = tolerate_binding,
     .hook = hook,
     .hook_variable = "PRTE_MCA_odls_base_exec_agent",

@@ -9,6 +9,7 @@ static const struct launcher_option options[] = {
     {"host hosts hostlist", 1, ROLE_HOSTS, NULL},
     {"f hostfile", 1, ROLE_HOST_FILE, NULL},
     {"cpu-bind d depth", 1, ROLE_BINDS, NULL},
+    {"gpu-bind", 1, ROLE_BINDS_GPUS, NULL},
     {"soft", 1, ROLE_MOVES, NULL},
     {"env", 2, ROLE_SETS, NULL},
     {"genv", 2, ROLE_SETS_ALL, NULL},
@@ -16,7 +17,7 @@ static const struct launcher_option options[] = {
     {"envnone genvnone", 0, ROLE_FILTERS, NULL},
     {"configfile", 1, ROLE_HOLDS_PROGRAMS, NULL},
     {"wdir path", 1, ROLE_LOCATES_PROGRAM, NULL},
-    {"mem-bind gpu-bind arch file umask pmi rlimits procinfo-file include-tasks exclude-tasks", 1,
+    {"mem-bind arch file umask pmi rlimits procinfo-file include-tasks exclude-tasks", 1,
      ROLE_OTHER, NULL},
     {"v verbose l label no-label line-buffer no-line-buffer transfer no-transfer envall genvall "
      "abort-on-failure no-abort-on-failure exclusive shared sstartup no-sstartup no-vni "
@@ -25,7 +26,7 @@ static const struct launcher_option options[] = {
     {0},
 };
 
-static const struct syntax syntax = {.options = options, .binding = "PALS_CPU_BIND PALS_DEPTH"};
+static const struct syntax syntax = {.options = options, .reader = READ_BY_PALS};
 
 static void read_line(struct cmdline *line, char **command)
 {
@@ -41,11 +42,6 @@ static bool recognises(const struct launcher_file *file)
            (strstr(file->path, "/pals/") || launcher_has_sibling(file, "palsstat"));
 }
 
-static void unbind(struct changes *changes)
-{
-    changes_set(changes, "PALS_CPU_BIND", "none");
-}
-
 const struct mpi mpi_pals = {
     .name = "pals",
     .recognises = recognises,
@@ -53,6 +49,6 @@ const struct mpi mpi_pals = {
     .syntax = &syntax,
     .host_variables = "PALS_HOSTLIST PALS_HOSTFILE",
     .per_host_option = "--ppn",
-    .unbind = unbind,
+    .unbinding = "PALS_CPU_BIND=none",
     .forwards_preload = true,
 };

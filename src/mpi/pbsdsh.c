@@ -11,31 +11,16 @@ static const struct launcher_option options[] = {
     {0},
 };
 
-static const struct syntax syntax = {.options = options};
-
-static void read_line(struct cmdline *line, char **command)
-{
-    cmdline_read(line, command, &syntax);
-    /* A colon is only one of the program's arguments. */
-    line->segment_count = 1;
-}
+static const struct syntax syntax = {.options = options, .has_one_part = true};
 
 static bool recognises(const struct launcher_file *file)
 {
     return equal(file->name, "pbsdsh");
 }
 
-static void unbind(struct changes *changes)
-{
-    (void)changes;
-}
-
 const struct mpi mpi_pbsdsh = {
     .name = "pbsdsh",
     .recognises = recognises,
-    .read_line = read_line,
     .syntax = &syntax,
-    .host_variables = "",
-    .unbind = unbind,
     .takes_agent_as_program = true,
 };

@@ -95,17 +95,23 @@ struct words rank_settings(void)
     for (const struct rank_variables *row = rank_variables;
          row < rank_variables + RANK_VARIABLE_ROWS; row++) {
         const char *const names[] = {row->marker, row->local_count, row->rank, row->size};
-        for (size_t i = 0; i < COUNT_OF(names) && !row->by_hand_only; i++)
+        for (size_t i = 0; i < COUNT_OF(names) && !row->by_hand_only && getenv(row->marker); i++)
             if (getenv(names[i]))
                 words_add(&settings, format("%s=%s", names[i], getenv(names[i])));
     }
     return settings;
 }
 
-const char *rank_find_program(const struct rank *rank, const char *name)
+const struct mpi *rank_mpi(const struct rank *rank)
 {
     for (const struct mpi *const *mpi = mpis; rank->variables && *mpi; mpi++)
-        if ((*mpi)->find_program && is_among(rank->variables->marker, (*mpi)->rank_markers))
-            return (*mpi)->find_program(name);
-    return program_find(name, NULL);
+        if ((*mpi)->rank_markers && is_among(rank->variables->marker, (*mpi)->rank_markers))
+            return *mpi;
+    return NULL;
+}
+
+const char *rank_find_program(const struct rank *rank, const char *name)
+{
+    const struct mpi *mpi = rank_mpi(rank);
+    return mpi && mpi->find_program ? mpi->find_program(name) : program_find(name, NULL);
 }

@@ -73,34 +73,35 @@ static const char *device_list(struct words environment, const char *variables)
     return list;
 }
 
-static const char *fingerprint(struct words environment)
+struct gpu_hints gpu_hints_here(void)
 {
-    struct text lists = {0};
+    struct gpu_hints hints = {.files = torques_grants(), .users = true};
+    struct words lists = {0};
     for (enum device_kind kind = 0; kind < GPU_KINDS; kind++) {
-        const char *list = device_list(environment, runtimes[kind].variables);
-        text_add(&lists, "%s;", list ? list : "");
+        const char *list = device_list(process_own_environment(), runtimes[kind].variables);
+        if (!list)
+            continue;
+        words_add(&lists, format("%s=%s", words_split(runtimes[kind].variables, " ").at[0], list));
+        /* PBS writes UUIDs, and Torque the numbers that its file has for this host. */
+        hwloc_const_bitmap_t listed = set_parse(list, NULL);
+        hwloc_const_bitmap_t granted = numbers_in_grants(hints.files, runtimes[kind].tag);
+        hints.users &=
+            !strstr(list, "GPU-") && !(listed && granted && hwloc_bitmap_isequal(listed, granted));
     }
-    return format("%x", (unsigned)hash_of(lists.chars, lists.length));
-}
-
-struct gpu_hints gpu_hints_here(bool in_job)
-{
-    return (struct gpu_hints){torques_grants(),
-                              in_job ? fingerprint(process_own_environment()) : NULL};
+    hints.lists = lists.count ? words_join(lists, "\n") : NULL;
+    return hints;
 }
 
 /*
- * A rank's own variables may be the first host's, forwarded. Its daemon has what this host's
- * scheduler set, unless that too is the first host's; a UUID can't be mistaken in any case.
+ * The list by which this host's scheduler or user grants GPUs. A rank's own variables may be the
+ * first host's, forwarded, and so may its daemon's. A UUID can't be mistaken in any case.
  */
-static const char *trusted_list(enum device_kind kind, struct gpu_hints hints,
-                                const struct words *daemon)
+static const char *granting_list(enum device_kind kind, const char *first,
+                                 const struct words *daemon)
 {
-    if (!daemon)
-        return device_list(process_own_environment(), runtimes[kind].variables);
-    const char *list = device_list(*daemon, runtimes[kind].variables);
-    const bool copied = equal(fingerprint(*daemon), hints.lists);
-    return list && (!copied || starts_with(list, "GPU-")) ? list : NULL;
+    const char *list =
+        device_list(daemon ? *daemon : process_own_environment(), runtimes[kind].variables);
+    return daemon && list && equal(list, first) && !starts_with(list, "GPU-") ? NULL : list;
 }
 
 /* A GPU that its runtime counts. */
@@ -183,6 +184,16 @@ static void add_mig_slices(struct grant *grant, const struct machine *machine, c
                                                       .id = (unsigned)hash_of_string(words.at[i])});
 }
 
+static struct device named_as_selected(const struct counted *one, bool by_uuid, bool by_card)
+{
+    struct device gpu = one->gpu;
+    gpu.name = by_uuid && *gpu.name ? gpu.name
+               : !by_card           ? format("%zu", one->index)
+               : one->has_siblings  ? format("%zu.%u", one->card, gpu.part)
+                                    : format("%zu", one->card);
+    return gpu;
+}
+
 static struct grant granted_of_kind(const struct machine *machine, enum device_kind kind,
                                     struct gpu_hints hints, const struct words *daemon,
                                     bool unshared)
@@ -195,9 +206,11 @@ static struct grant granted_of_kind(const struct machine *machine, enum device_k
         return grant;
     hwloc_const_bitmap_t numbers =
         numbers_in_grants(hints.files ? hints.files : torques_grants(), runtime->tag);
-    const char *list = trusted_list(kind, hints, daemon);
+    const char *first = device_list(words_split(hints.lists, "\n"), runtime->variables);
+    const char *list = granting_list(kind, first, daemon);
     if (!list && !numbers && !left.confined && !unshared)
         return grant;
+    list = !list && hints.users ? first : list;
 
     const char *hierarchy = getenv("ZE_FLAT_DEVICE_HIERARCHY");
     const bool by_card = kind == GPU_INTEL &&
@@ -215,15 +228,9 @@ static struct grant granted_of_kind(const struct machine *machine, enum device_k
 
     /* Some programs can't read UUIDs, so a grant that came as numbers stays numbers. */
     const bool by_uuid = kind == GPU_NVIDIA && (list ? strstr(list, "GPU-") != NULL : !numbers);
-    for (const struct counted *one = left.at; one < left.at + left.count; one++) {
-        struct device gpu = one->gpu;
-        gpu.name = by_uuid && *gpu.name ? gpu.name
-                   : !by_card           ? format("%zu", one->index)
-                   : one->has_siblings  ? format("%zu.%u", one->card, gpu.part)
-                                        : format("%zu", one->card);
+    for (const struct counted *one = left.at; one < left.at + left.count; one++)
         if (!numbers || hwloc_bitmap_isset(numbers, (unsigned)one->number))
-            devices_add(&grant.gpus, gpu);
-    }
+            devices_add(&grant.gpus, named_as_selected(one, by_uuid, by_card));
     add_mig_slices(&grant, machine, list);
     return grant;
 }

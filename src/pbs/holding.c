@@ -27,7 +27,8 @@ static size_t number_in(const char *variable)
 }
 
 /* `shares` gets each rank's part of the chunk, for a host whose chunks differ. */
-static void add_chunk(struct holding *holding, struct numbers *shares, struct chunk chunk)
+static void add_chunk(struct holding *holding, struct numbers *shares, struct chunk chunk,
+                      size_t by_site)
 {
     holding->threads_chosen = chunk.threads && (holding->threads_chosen || shares->count == 0);
     holding->host = chunk.host;
@@ -35,8 +36,10 @@ static void add_chunk(struct holding *holding, struct numbers *shares, struct ch
     holding->lines += chunk.ranks;
     holding->whole |= chunk.whole_host;
     for (size_t rank = 0; rank < chunk.ranks && shares->count < MAX_LOCAL_RANKS; rank++) {
-        numbers_add(&holding->threads, chunk.threads ? chunk.threads : MAX(chunk.cpus, 1));
-        numbers_add(shares, chunk.threads ? chunk.threads : MAX(chunk.cpus / chunk.ranks, 1));
+        numbers_add(&holding->threads,
+                    chunk.threads ? chunk.threads : MAX(MIN(chunk.cpus, by_site), 1));
+        numbers_add(shares,
+                    chunk.threads ? chunk.threads : MAX(MIN(chunk.cpus / chunk.ranks, by_site), 1));
     }
 }
 
@@ -58,15 +61,19 @@ static struct holdings holdings_of_chunks(struct chunks chunks)
     const struct hosts hosts = hosts_merge(runs, places);
     struct holding *holdings = arena_alloc(hosts.count, sizeof *holdings);
     struct numbers *shares = arena_alloc(hosts.count, sizeof *shares);
+    /* A site's default_chunk.ompthreads shows only in NCPUS, which is the first chunk's count. */
+    const size_t ncpus = number_in("NCPUS");
+    const size_t by_site =
+        !chunks.at->threads && ncpus && ncpus < chunks.at->cpus ? ncpus : SIZE_MAX;
     for (size_t i = 0; i < chunks.count; i++)
-        add_chunk(&holdings[places[i]], &shares[places[i]], chunks.at[i]);
+        add_chunk(&holdings[places[i]], &shares[places[i]], chunks.at[i], by_site);
     for (size_t i = 0; i < hosts.count; i++) {
         if (all_equal(holdings[i].threads) && all_equal(shares[i]))
             holdings[i].threads.count = MIN(holdings[i].threads.count, 1);
         else
             holdings[i].threads = shares[i];
     }
-    return (struct holdings){holdings, hosts.count};
+    return (struct holdings){holdings, hosts.count, chunks.unanswered};
 }
 
 struct holdings holdings_find(const char *job, struct doubts doubts)
@@ -87,7 +94,8 @@ struct holdings holdings_find(const char *job, struct doubts doubts)
     const struct chunks chunks = is_first_host && (doubts.chunks || weigh_hosts)
                                      ? scheduler_chunks(job, weigh_hosts)
                                      : (struct chunks){0};
-    return chunks.count ? holdings_of_chunks(chunks) : (struct holdings){holdings, hosts.count};
+    return chunks.count ? holdings_of_chunks(chunks)
+                        : (struct holdings){holdings, hosts.count, chunks.unanswered};
 }
 
 static const char *encode_nameless(struct holding holding)

@@ -7,14 +7,20 @@
 
 #include "base/arena.h"
 #include "base/bounds.h"
+#include "base/fields.h"
 #include "base/file.h"
 #include "base/set.h"
 #include "host/child.h"
 #include "host/process.h"
 #include "host/program.h"
 #include "host/record.h"
+#include "mpi/hosts.h"
 
-enum { PATIENCE_MILLISECONDS = 4000, MAX_ANSWER_BYTES = 16 << 20 };
+enum {
+    FAILURE_KEPT_MILLISECONDS = 60000,
+    PATIENCE_MILLISECONDS = 4000,
+    MAX_ANSWER_BYTES = 16 << 20
+};
 
 const char *scheduler_command(const char *name)
 {
@@ -26,44 +32,67 @@ const char *scheduler_command(const char *name)
     return prefix ? program_find(name, format("%s/bin", prefix)) : path;
 }
 
-/* A job that is run again keeps its id, but gets a new node file. */
-static int open_answer(const char *command, const char *job)
+struct answer {
+    const char *output, *failure;
+    size_t time;
+};
+
+static const struct field fields[] = {
+    FIELD(struct answer, output), FIELD(struct answer, failure), FIELD(struct answer, time), {0}};
+
+static bool recall(const char *key, struct answer *answer)
 {
-    struct stat nodes = {0};
-    const char *path = getenv("PBS_NODEFILE");
-    if (path)
-        stat(path, &nodes);
-    return nodes.st_ino ? record_open("cache-answer",
-                                      format("%s %s %ju %jd", command, job, (uintmax_t)nodes.st_ino,
-                                             (intmax_t)nodes.st_mtime))
-                        : -1;
+    *answer = (struct answer){0};
+    return fields_decode(fields, answer, record_recall(key)) &&
+           (answer->output || clock_milliseconds() - answer->time < FAILURE_KEPT_MILLISECONDS);
 }
 
-/* "" if there is no answer, which is kept like any other. */
-static const char *ask(struct words command, const char *job, uint64_t deadline)
+static struct answer run(struct words command, uint64_t deadline)
 {
-    const int fd = open_answer(command.at[0], job);
-    const char *answer = record_read(fd);
+    const char *name = command.at[0];
+    struct answer answer = {.time = clock_milliseconds()};
+    struct child child = {.command = command, .cut_short = true};
+    command.at[0] = scheduler_command(name);
+    const int signal =
+        command.at[0] && answer.time < deadline
+            ? children_run(&child, 1,
+                           (struct child_limits){1, deadline - answer.time, MAX_ANSWER_BYTES})
+            : 0;
+    if (signal)
+        raise(signal);
+    if (!command.at[0])
+        answer.failure = format("%s is not in PATH", name);
+    else if (child.cut_short)
+        answer.failure = format("%s gave no answer in time", name);
+    else if (child.status != 0)
+        answer.failure = format("%s failed with status %d", name, child.status);
+    else
+        answer.output = child.output.chars;
+    return answer;
+}
+
+static struct answer ask(struct words command, const char *job, uint64_t deadline)
+{
+    /* A job that is run again keeps its id, but gets a new node file. */
+    struct stat nodes = {0};
+    if (!getenv("PBS_NODEFILE") || stat(getenv("PBS_NODEFILE"), &nodes) != 0)
+        return run(command, deadline);
+    const char *key = format("%s %s %ju %jd", command.at[0], job, (uintmax_t)nodes.st_ino,
+                             (intmax_t)nodes.st_mtime);
+    struct answer answer;
+    if (recall(key, &answer))
+        return answer;
+
     /* Of launches that start together, one asks. The rest look in, in case that one is stopped. */
-    while (!answer && fd >= 0 && !lock_try(fd, F_WRLCK, (struct span){0, 1}) &&
-           clock_milliseconds() < deadline) {
+    const int fd = record_open("asking", key);
+    while (fd >= 0 && !lock_try(fd, F_WRLCK, (struct span){0, 1}) &&
+           clock_milliseconds() < deadline)
         usleep(20000);
-        answer = record_read(fd);
+    if (!recall(key, &answer)) {
+        answer = run(command, deadline);
+        record_keep(key, fields_encode(fields, &answer));
     }
-    answer = answer ? answer : record_read(fd);
-    const uint64_t now = clock_milliseconds();
-    if (!answer) {
-        struct child child = {.command = command};
-        command.at[0] = now < deadline ? scheduler_command(command.at[0]) : NULL;
-        const struct child_limits limits = {1, deadline - now, MAX_ANSWER_BYTES};
-        const int signal = command.at[0] ? children_run(&child, 1, limits) : 0;
-        if (signal)
-            raise(signal);
-        answer = command.at[0] && !child.cut_short ? child.output.chars : "";
-        record_write(fd, answer);
-    }
-    if (fd >= 0)
-        close(fd);
+    close(fd);
     return answer;
 }
 
@@ -108,7 +137,6 @@ static struct chunks pbs_chunks(struct words job)
     const struct words vnodes = words_split(environment_get(job, "exec_vnode"), ")");
     const struct words hosts = words_split(environment_get(job, "exec_host"), "+");
     const struct words select = words_split(environment_get(job, "Resource_List.select"), "+");
-    const char *place = environment_get(job, "Resource_List.place");
     struct chunks chunks = {0};
     for (size_t i = 0; i < select.count; i++) {
         const size_t times = strtoul(select.at[i], NULL, 10);
@@ -117,12 +145,12 @@ static struct chunks pbs_chunks(struct words job)
                 return (struct chunks){0};
             const char *vnode = vnodes.at[chunks.count] + strspn(vnodes.at[chunks.count], "+(");
             const char *host = hosts.count == vnodes.count ? hosts.at[chunks.count] : vnode;
-            /* "excl" keeps others off the vnodes, which may be only parts of the host. */
-            const bool whole = place && strstr(place, strchr(vnode, '[') ? "exclhost" : "excl");
-            add_chunk(&chunks,
-                      (struct chunk){copy_of(host, strcspn(host, "/[:")), resource(vnode, "ncpus"),
-                                     MAX(resource(select.at[i], "mpiprocs"), 1),
-                                     resource(select.at[i], "ompthreads"), whole});
+            struct chunk chunk = {.host = copy_of(host, strcspn(host, "/[:")),
+                                  .cpus = resource(vnode, "ncpus"),
+                                  .ranks = MAX(resource(select.at[i], "mpiprocs"), 1),
+                                  .threads = resource(select.at[i], "ompthreads")};
+            chunk.on_vnode = !hosts_alike(copy_of(vnode, strcspn(vnode, ":")), chunk.host);
+            add_chunk(&chunks, chunk);
         }
     }
     return chunks.count == vnodes.count ? chunks : (struct chunks){0};
@@ -139,8 +167,11 @@ static struct chunks torque_chunks(struct words job)
         hwloc_const_bitmap_t slots = slash ? set_parse(slash + 1, NULL) : NULL;
         if (!slots)
             return (struct chunks){0};
-        add_chunk(&chunks, (struct chunk){copy_of(hosts.at[i], (size_t)(slash - hosts.at[i])),
-                                          set_size(slots), set_size(slots), 0, whole});
+        add_chunk(&chunks,
+                  (struct chunk){.host = copy_of(hosts.at[i], (size_t)(slash - hosts.at[i])),
+                                 .cpus = set_size(slots),
+                                 .ranks = set_size(slots),
+                                 .whole_host = whole});
     }
     return chunks;
 }
@@ -150,19 +181,36 @@ static int by_host(const void *left, const void *right)
     return strcmp((*(struct chunk *const *)left)->host, (*(struct chunk *const *)right)->host);
 }
 
-/* Marks the chunks of one host, which `sorted` has side by side, if they add up to `cpus`. */
-static void weigh_host(struct chunk **sorted, size_t count, const char *host, size_t cpus)
+/* A host's `sharing`, which may be NULL, outweighs the job's `place`. */
+static bool is_exclusive(const struct chunk *chunk, const char *place, const char *sharing)
 {
-    const struct chunk *key = &(struct chunk){.host = host};
+    const bool job_is_silent = !strstr(place, "excl") && !strstr(place, "shared");
+    const bool host_decides = sharing && (is_among(sharing, "force_*") ||
+                                          (job_is_silent && is_among(sharing, "default_*")));
+    return !equal(sharing, "ignore_excl") &&
+           strstr(host_decides ? sharing : place, chunk->on_vnode ? "exclhost" : "excl");
+}
+
+/* Marks the chunks of the host that pbsnodes has `listed`, which `sorted` has side by side. */
+static void weigh_host(struct chunk **sorted, size_t count, struct words listed, const char *place)
+{
+    const struct chunk *key = &(struct chunk){.host = listed.at[0]};
     struct chunk **first = bsearch(&key, sorted, count, sizeof(struct chunk *), by_host);
-    while (first && first > sorted && equal(first[-1]->host, host))
+    while (first && first > sorted && equal(first[-1]->host, key->host))
         first--;
     size_t held = 0;
     struct chunk **end = first;
-    for (; end && end < sorted + count && equal((*end)->host, host); end++)
+    for (; end && end < sorted + count && equal((*end)->host, key->host); end++)
         held += (*end)->cpus;
-    for (; first != end && held >= cpus; first++)
-        (*first)->whole_host = true;
+
+    size_t cpus = 0;
+    parse_number(environment_get(listed, "np"), MAX_THREADS, &cpus);
+    parse_number(environment_get(listed, "resources_available.ncpus"), MAX_THREADS, &cpus);
+    const char *sharing = environment_get(listed, "sharing");
+    for (; first != end; first++)
+        (*first)->whole_host =
+            (cpus > 0 && held >= cpus) ||
+            (sharing ? is_exclusive(*first, place, sharing) : (*first)->whole_host);
 }
 
 struct chunks chunks_parse(const char *qstat, const char *pbsnodes)
@@ -170,23 +218,21 @@ struct chunks chunks_parse(const char *qstat, const char *pbsnodes)
     const struct words job = attributes_of(qstat);
     const struct chunks chunks =
         environment_get(job, "exec_vnode") ? pbs_chunks(job) : torque_chunks(job);
+    const char *place = environment_get(job, "Resource_List.place");
+    place = place ? place : "";
     struct chunk **sorted = arena_alloc(chunks.count, sizeof(struct chunk *));
-    for (size_t i = 0; i < chunks.count; i++)
+    for (size_t i = 0; i < chunks.count; i++) {
         sorted[i] = &chunks.at[i];
+        sorted[i]->whole_host |= is_exclusive(sorted[i], place, NULL);
+    }
     qsort(sorted, chunks.count, sizeof(struct chunk *), by_host);
 
+    /* Each host has a line with its name, and then its attributes. */
     const struct words lines = attributes_of(pbsnodes);
-    const char *host = "";
-    for (size_t i = 0; i < lines.count; i++) {
-        const char *value = strchr(lines.at[i], '=');
-        size_t cpus = 0;
-        if (!value)
-            host = lines.at[i];
-        else if (is_among(lines.at[i], "np=* resources_available.ncpus=*") &&
-                 parse_number(value + 1, MAX_THREADS, &cpus) && cpus > 0)
-            weigh_host(sorted, chunks.count, host, cpus);
-        else if (equal(lines.at[i], "sharing=force_exclhost"))
-            weigh_host(sorted, chunks.count, host, 0);
+    for (size_t first = 0, end = 0; first < lines.count; first = end) {
+        for (end++; end < lines.count && strchr(lines.at[end], '=');)
+            end++;
+        weigh_host(sorted, chunks.count, (struct words){lines.at + first, end - first}, place);
     }
     return chunks;
 }
@@ -196,13 +242,18 @@ struct chunks scheduler_chunks(const char *job, bool weigh_hosts)
     const uint64_t deadline = clock_milliseconds() + PATIENCE_MILLISECONDS;
     struct words command = {0};
     WORDS_ADD(&command, "qstat", "-f", job);
-    const char *qstat = *job == '-' ? "" : ask(command, job, deadline);
-    const struct chunks chunks = chunks_parse(qstat, NULL);
+    const struct answer qstat = *job == '-' ? (struct answer){0} : ask(command, job, deadline);
+    struct chunks chunks = chunks_parse(qstat.output, NULL);
+    chunks.unanswered = qstat.failure;
 
     command = words_split("pbsnodes", " ");
     for (size_t i = 0; weigh_hosts && i < chunks.count; i++)
-        if (!chunks.at[i].whole_host && *chunks.at[i].host != '-' &&
-            !equal(chunks.at[i].host, command.at[command.count - 1]))
+        if (*chunks.at[i].host != '-' && !equal(chunks.at[i].host, command.at[command.count - 1]))
             words_add(&command, chunks.at[i].host);
-    return command.count > 1 ? chunks_parse(qstat, ask(command, job, deadline)) : chunks;
+    if (command.count > 1) {
+        const struct answer pbsnodes = ask(command, job, deadline);
+        chunks = chunks_parse(qstat.output, pbsnodes.output);
+        chunks.unanswered = pbsnodes.failure;
+    }
+    return chunks;
 }

@@ -6,7 +6,6 @@
 
 #include "base/bounds.h"
 #include "host/process.h"
-#include "mpi/cmdline.h"
 
 struct threads threads_parse(const char *value, const char *ncpus)
 {
@@ -68,33 +67,4 @@ void threads_export(struct changes *changes, size_t count)
 {
     if (count > 0)
         changes_set(changes, THREADS_VARIABLE, format("%zu", count));
-}
-
-/* "norespect" lets Intel's threads leave the rank's mask. The other words can stay. */
-static const char *respecting_mask(const char *kmp_affinity)
-{
-    const struct words words = words_split(kmp_affinity, ", ");
-    struct words kept = {0};
-    for (size_t i = 0; i < words.count; i++)
-        if (strcasecmp(words.at[i], "norespect") != 0)
-            words_add(&kept, words.at[i]);
-    return kept.count ? words_join(kept, ",") : NULL;
-}
-
-void threads_set_binding(struct changes *changes, bool bind)
-{
-    /* CPU numbers would send the threads of every rank to the same place. */
-    const char *places = getenv("OMP_PLACES");
-    const char *intels = getenv("KMP_AFFINITY");
-    changes_unset(changes, "GOMP_CPU_AFFINITY*");
-    if (places && thread_binding_names_cpus("OMP_PLACES", places))
-        changes_set(changes, "OMP_PLACES", NULL);
-    if (intels && (bind || thread_binding_names_cpus("KMP_AFFINITY", intels)))
-        changes_set(changes, "KMP_AFFINITY",
-                    bind || strcasestr(intels, "proclist") ? NULL : respecting_mask(intels));
-    if (!bind)
-        return;
-    /* "close" keeps the threads on the first cores of a domain, which are the reserved ones. */
-    changes_set(changes, "OMP_PLACES", "cores");
-    changes_set(changes, "OMP_PROC_BIND", "close");
 }

@@ -15,9 +15,10 @@ struct agent {
     struct handoff handoff;
     const struct rank *rank;
     struct workload workload;
-    size_t number;      /* among the launch's ranks on this host, or UNKNOWN_RANK */
-    bool is_slot;       /* the scheduler started it, on one of the job's slots */
-    const char *launch; /* the same text for all of the launch's ranks here */
+    struct threads threads; /* this rank's own */
+    size_t number;          /* among the launch's ranks on this host, or UNKNOWN_RANK */
+    bool is_slot;           /* the scheduler started it, on one of the job's slots */
+    const char *launch;     /* the same text for all of the launch's ranks here */
     struct changes changes;
     struct messages messages;
 };
@@ -67,21 +68,31 @@ static void find_workload(struct agent *agent, char **command)
     struct workload *workload = &agent->workload;
     const struct words *far_daemon =
         handoff_is_from_here(handoff) ? NULL : &agent->rank->daemon_environment;
-    workload->threads =
-        handoff->options.threads
-            ? threads_of_count(handoff->options.threads, ORIGIN_TYPED)
-            : threads_of_rank(handoff->job.threads, far_daemon, getenv(AGENT_VARIABLE) != NULL);
+    const char *wrapped = wrapped_threads(command, NULL);
+    if (wrapped)
+        agent->threads = threads_parse(wrapped, NULL);
+    else if (handoff->options.threads)
+        agent->threads = threads_of_count(handoff->options.threads, ORIGIN_TYPED);
+    else
+        agent->threads =
+            threads_of_rank(handoff->job.threads, far_daemon, getenv(AGENT_VARIABLE) != NULL);
+    /* Where the parts of the line differ, this rank's count says nothing of its neighbours'. */
+    workload->threads = handoff->launch.parts.count ? handoff->job.threads : agent->threads;
+    const struct mpi *mpi = rank_mpi(agent->rank);
+    workload->gpu_by_local_rank = handoff->host && mpi && mpi->gpu_by_local_rank;
     count_neighbours(agent);
     workload_add_holding(workload, handoff);
-    if (workload->threads.origin != ORIGIN_PBS)
-        return;
-    workload->threaded = command_uses_openmp(command, NULL);
-    if (agent->is_slot) {
+
+    if (workload->threads.origin == ORIGIN_PBS)
+        workload->threaded = command_uses_openmp(command, NULL);
+    if (workload->threads.origin == ORIGIN_PBS && agent->is_slot) {
         /* A task of pbsdsh gets its slot's part of the chunk. */
         const struct holding holding = holding_here(handoff->job.holdings);
         const size_t each = holding.lines ? MAX(holding.slots / holding.lines, 1) : 1;
         workload->threads = threads_of_count(MIN(workload->threads.count, each), ORIGIN_TYPED);
     }
+    if (!handoff->launch.parts.count || !threads_chosen(agent->threads))
+        agent->threads = workload->threads;
 }
 
 /* Launchers that give no local count may also give each rank a parent of its own. */
@@ -97,6 +108,19 @@ static const char *launch_of(const struct agent *agent)
     return format("%s %s %s", kin, cgroup ? cgroup : "", handoff_encode(&agent->handoff));
 }
 
+/* A rank that plans for itself leaves room for others, which may never come. */
+static void tell_unknown_count(struct agent *agent, const struct resources *resources, size_t width)
+{
+    const struct options *options = &agent->handoff.options;
+    const size_t cores = machine_count_cores(resources->machine, resources->cpus);
+    const bool asked = options->widths.count || agent->threads.origin == ORIGIN_TYPED;
+    if (agent->rank->variables && !asked && 2 * width * MAX(agent->rank->size, 1) <= cores)
+        tell_here(&agent->messages, MESSAGE_IDLE,
+                  "each rank gets only %s of %zu, as nothing tells how many ranks this host has; "
+                  "-n gives the count",
+                  plural(width, "core"), cores);
+}
+
 static struct assignment find_assignment(struct agent *agent)
 {
     if (!agent->workload.alone)
@@ -106,18 +130,23 @@ static struct assignment find_assignment(struct agent *agent)
     const struct placement placement =
         claim_cores(&resources, &agent->handoff, &agent->workload, CLAIM_NOW);
     messages_add_all(&agent->messages, placement.messages);
-    return placement.ranks ? placement.ranks[0] : (struct assignment){0};
+    if (!placement.ranks)
+        return (struct assignment){0};
+    tell_unknown_count(agent, &resources, placement.plan.domains->cores);
+    return placement.ranks[0];
 }
 
 static bool pin(struct agent *agent, char **command)
 {
     const struct assignment own = find_assignment(agent);
-    const struct threads threads = agent->workload.threads;
+    const struct threads threads = agent->threads;
     const struct enclosure enclosure = {.kind = ENCLOSURE_RANK, .holder = agent->rank->top.pid};
     if (!own.cpus ||
         !occupy(&own, &agent->handoff, threads, enclosure, &agent->changes, &agent->messages))
         return false;
     mpis_settle_rank(&agent->changes);
+    mpis_confine_threads(own.cpus, own.share, agent->workload.ranks, &agent->changes,
+                         &agent->messages);
     /* The plan has warned of the counts that it knew of. */
     if (threads_chosen(threads) > set_size(own.cpus) && threads.count != own.threads)
         tell_too_many_threads(&agent->messages, agent->number, threads.count, set_size(own.cpus));
@@ -134,7 +163,7 @@ static void fit_threads(struct agent *agent, const struct resources *resources,
                         hwloc_const_bitmap_t mask)
 {
     const struct workload *workload = &agent->workload;
-    const struct threads threads = workload->threads;
+    const struct threads threads = agent->threads;
     if (threads.count)
         changes_set(&agent->changes, THREADS_VARIABLE, threads.value);
     if (!threads_are_adjustable(threads) || !resources->machine)
@@ -175,6 +204,8 @@ static void leave_unpinned(struct agent *agent, bool as_bound)
         mask = share->held;
     }
     affinity_bind(mask);
+    mpis_confine_threads(mask, share->held, agent->workload.ranks, &agent->changes,
+                         &agent->messages);
     fit_threads(agent, &resources, mask);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/bounds.h"
 #include "host/record.h"
+#include "mpi/bindings.h"
 
 struct reservations claim_reservations(const struct handoff *handoff)
 {
@@ -121,7 +122,9 @@ bool occupy(const struct assignment *own, const struct handoff *handoff, struct 
     if (threads.count)
         changes_set(changes, THREADS_VARIABLE, threads.value);
     threads_export(changes, enclosure.threads);
-    threads_set_binding(changes, options->bind_threads);
+    bindings_drop(READ_BY_RANK, changes, messages);
+    if (options->bind_threads)
+        bindings_bind_threads(changes);
     changes_add_settings(changes, own->settings);
     changes_set(changes, ENCLOSURE_VARIABLE, enclosure_encode(enclosure, handoff->job.id));
     return true;

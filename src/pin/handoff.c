@@ -14,11 +14,13 @@ static const struct field fields[] = {
     HANDED("mask", job.mask),
     HANDED("inside", job.enclosure),
     HANDED("holds", job.holdings),
+    HANDED("unanswered", job.unanswered),
     HANDED("omp", job.threads.value),
     HANDED("threads", job.threads.count),
     HANDED("origin", job.threads.origin),
     HANDED("gpu-files", job.gpus.files),
     HANDED("gpu-lists", job.gpus.lists),
+    HANDED("gpu-users", job.gpus.users),
     HANDED("launch", launch.id),
     HANDED("action", launch.action),
     HANDED("most", launch.most_ranks),
@@ -65,12 +67,20 @@ bool handoff_is_from_here(const struct handoff *handoff)
     return equal(handoff->host, host_name());
 }
 
+/* Ranks with the same trouble name different numbers. Only --verbose wants to hear of each. */
+static const char *topic_of(struct message message)
+{
+    return message.kind == MESSAGE_BOUND
+               ? message.text
+               : words_join(words_split(message.text, "0123456789,-"), "");
+}
+
 void say_once(const struct options *options, struct messages messages, const char *group,
               bool leader)
 {
     const bool stops = options->strict && messages_hold_warning(messages);
     for (size_t i = 0; i < messages.count; i++)
-        if (!group || record_is_first(format("%s %s", group, messages.at[i].text), leader))
+        if (!group || record_is_first(format("%s %s", group, topic_of(messages.at[i])), leader))
             message_print(messages.at[i], options->voice, stops);
     if (stops)
         exit(EXIT_PBSPIN);

@@ -39,18 +39,28 @@ static size_t own_threads(const struct workload *workload, size_t rank)
     return workload->rank_threads.count >= workload->ranks ? workload->rank_threads.at[rank] : 0;
 }
 
-/* Ranks without a thread count of their own share what the others leave. */
+/*
+ * Ranks without a thread count of their own share what the others leave. Counts that would leave
+ * half of the cores idle give way to an even split, or where that is too narrow are scaled up.
+ */
 static size_t *widths_by_threads(const struct workload *workload, size_t cores)
 {
     size_t *widths = arena_alloc(workload->ranks, sizeof *widths);
     size_t unsized = 0;
+    size_t sum = 0;
+    size_t most = 0;
     for (size_t rank = 0; rank < workload->ranks; rank++) {
         widths[rank] = own_threads(workload, rank);
         unsized += widths[rank] == 0;
-        cores -= MIN(cores, widths[rank]);
+        sum += widths[rank];
+        most = MAX(most, widths[rank]);
     }
-    for (size_t rank = 0; rank < workload->ranks && unsized > 0; rank++)
-        widths[rank] = widths[rank] ? widths[rank] : MAX(cores / unsized, 1);
+    const size_t scale = unsized || !sum ? 1 : MAX(cores / sum, 1);
+    if (scale > 1 && most * workload->ranks <= cores)
+        return NULL;
+    const size_t left_each = unsized && cores > sum ? (cores - sum) / unsized : 0;
+    for (size_t rank = 0; rank < workload->ranks; rank++)
+        widths[rank] = widths[rank] ? widths[rank] * scale : MAX(left_each, 1);
     return widths;
 }
 
@@ -78,6 +88,7 @@ static struct request request_for(const struct handoff *handoff, const struct wo
     const struct options *options = &handoff->options;
     struct request request = {.ranks = workload->ranks,
                               .threads = planned_threads(workload, cpus),
+                              .threads_loose = workload->threads.origin != ORIGIN_TYPED,
                               .mapping = handoff->launch.mapping};
     size_t width = options->widths.count == 1 ? options->widths.at[0] : 0;
     if (workload->alone && !width)
@@ -164,6 +175,7 @@ static void assign_domains(struct placement *placement, const struct resources *
         const struct domain *domain = &placement->plan.domains[rank];
         placement->ranks[rank] = (struct assignment){
             .cpus = domain->cpus,
+            .share = resources->share.held,
             .mems = hwloc_bitmap_intersects(domain->mems, allowed)
                         ? set_common(domain->mems, allowed)
                         : allowed,
@@ -265,6 +277,10 @@ static void tell_ignored_options(struct messages *messages, const struct resourc
         tell_here(messages, MESSAGE_IGNORED,
                   "--gpus finds no GPU that the job holds here; ask the scheduler for some, and "
                   "start the ranks through it, not ssh");
+    if (options->nics && resources->nics.count == 0)
+        tell_here(messages, MESSAGE_IGNORED,
+                  "--nics finds no active RDMA adapter here that your variables leave it to "
+                  "choose; drop it");
     if (options->widths.count > 1 && options->widths.count < ranks)
         tell_here(messages, MESSAGE_IGNORED,
                   "-c lists %zu widths for %zu ranks, so all get the same", options->widths.count,

@@ -21,14 +21,15 @@ struct devices placement_gpus(const struct resources *resources, struct reserved
 
 /* A rank with several GPUs reserves only its first, as with the cores of a wide domain. */
 static void assign_gpus(struct placement *placement, struct assignment *own,
-                        const struct grant *grant, struct devices gpus, struct numbers chosen)
+                        const struct grant *grant, struct devices gpus, struct numbers chosen,
+                        struct numbers visible)
 {
     struct words names = {0};
-    for (size_t i = 0; i < chosen.count; i++) {
-        words_add(&own->gpus, gpus.at[chosen.at[i]].address);
-        words_add(&names, gpus.at[chosen.at[i]].name);
-    }
+    for (size_t i = 0; i < visible.count; i++)
+        words_add(&names, gpus.at[visible.at[i]].name);
     own->settings = format("%s=%s %s", grant->variable, words_join(names, ","), grant->also);
+    for (size_t i = 0; i < chosen.count; i++)
+        words_add(&own->gpus, gpus.at[chosen.at[i]].address);
 
     const unsigned first = gpus.at[chosen.at[0]].id;
     hwloc_bitmap_t members = set_new();
@@ -76,8 +77,13 @@ void placement_assign_devices(struct placement *placement, const struct resource
     const size_t each = workload->alone ? 1 : MAX(gpus.count / plan->ranks, 1);
     const struct numbers *rank_gpus =
         gpus.count ? gpus_assign(gpus, resources->machine, plan, each) : NULL;
+    /* Ranks that pick by their number all see all the GPUs, with each one's own at its number. */
+    struct numbers in_order = {0};
+    for (size_t i = 0; rank_gpus && workload->gpu_by_local_rank && i < each * plan->ranks; i++)
+        add_once(&in_order, rank_gpus[i % plan->ranks].at[i / plan->ranks]);
     for (size_t rank = 0; rank_gpus && rank < plan->ranks; rank++)
-        assign_gpus(placement, &placement->ranks[rank], &resources->grant, gpus, rank_gpus[rank]);
+        assign_gpus(placement, &placement->ranks[rank], &resources->grant, gpus, rank_gpus[rank],
+                    in_order.count ? in_order : rank_gpus[rank]);
     if (!workload->alone && gpus.count > each * plan->ranks)
         tell_here(&placement->messages, MESSAGE_IDLE,
                   "%s idle, as %zu ranks can't share %zu evenly; run a rank for each GPU",

@@ -14,6 +14,8 @@ static struct hosts hosts_of_launch(const struct launcher *launcher)
         "SLURM_NODELIST SLURM_JOB_NODELIST LSB_HOSTS LSB_MCPU_HOSTS PE_HOSTFILE LOADL_HOSTFILE "
         "COBALT_NODEFILE";
     const struct cmdline *line = &launcher->line;
+    if (launcher->file && launcher->mpi->stays_here)
+        return (struct hosts){0};
     const char *name = job_hosts().spelling ? job_hosts().spelling : host_name();
     struct hosts named = {0};
     for (size_t i = 0; i < line->host_lists.count; i++)
@@ -30,7 +32,8 @@ static struct hosts hosts_of_launch(const struct launcher *launcher)
     hosts.others |= line->segment_count > 1 && job_hosts().others;
     hosts.others |= (names_hosts || hosts.count) && !hosts.spelling;
     hosts.others |= line->moves || variable_among(other_schedulers) ||
-                    (launcher->mpi && variable_among(launcher->mpi->host_variables));
+                    (launcher->mpi && launcher->mpi->host_variables &&
+                     variable_among(launcher->mpi->host_variables));
     return hosts;
 }
 
@@ -200,7 +203,7 @@ struct rank_map rank_map_of(const struct launcher *launcher, size_t threads, siz
     /* Hydra starts a daemon for each run of a host's lines, and each counts only its own ranks. */
     const bool splits_hosts = launcher->file && launcher->mpi->daemon_per_run &&
                               hosts.count > map.hosts.count && !each_segment_has_hosts(line);
-    if (follows_rules && splits_hosts)
+    if (follows_rules && (splits_hosts || map.parts.count > 0))
         map.host_ranks = list_scattered_ranks(&map);
     return map;
 }

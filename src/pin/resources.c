@@ -86,6 +86,10 @@ const char *resources_obstacle(const struct resources *resources, const struct h
                             : set_size(share->held);
     if (holding.whole || holding.slots >= size)
         return NULL;
+    if (handoff->job.unanswered)
+        return format("the job has no cpuset, and %s, so other jobs may be on this host; on an "
+                      "exclusive host, use --cpus all",
+                      handoff->job.unanswered);
     return format("the job has no cpuset and holds %zu of the host's %s, so other jobs may be on "
                   "them; on an exclusive host, use --cpus all",
                   holding.slots, plural(set_size(share->held), "CPU"));

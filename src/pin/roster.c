@@ -7,13 +7,11 @@
 #include "base/fields.h"
 #include "host/record.h"
 
-static const struct field fields[] = {FIELD(struct assignment, cpus),
-                                      FIELD(struct assignment, mems),
-                                      FIELD(struct assignment, reserved.cpus),
-                                      FIELD(struct assignment, reserved.gpus),
-                                      FIELD(struct assignment, threads),
-                                      FIELD(struct assignment, settings),
-                                      {0}};
+static const struct field fields[] = {
+    FIELD(struct assignment, cpus),          FIELD(struct assignment, share),
+    FIELD(struct assignment, mems),          FIELD(struct assignment, reserved.cpus),
+    FIELD(struct assignment, reserved.gpus), FIELD(struct assignment, threads),
+    FIELD(struct assignment, settings),      {0}};
 
 /* The first byte is locked while a rank looks, and one of the following for as long as it lives. */
 static const struct span door = {0, 1};

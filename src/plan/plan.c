@@ -63,7 +63,9 @@ static size_t common_width(const struct pool *pool, const struct request *reques
            (fitting(machine, sizes, width, NULL, ranks) < ranks ||
             fitting(machine, sizes, width, request->gpus, ranks) < beside_gpus))
         width--;
-    return width;
+    /* People set a count of 1 to tame the BLAS, in ranks that start many workers. */
+    const bool idles_half = 2 * width * ranks <= pool->count;
+    return request->threads_loose && idles_half ? pool->count / ranks : width;
 }
 
 static void count_core(const struct pool *pool, const struct core *core, struct domain *domain)
@@ -180,6 +182,7 @@ static struct plan plan_by_units(const struct pool *pool, const struct request *
         }
         const struct request part = {.ranks = ranks.count,
                                      .threads = request->threads,
+                                     .threads_loose = request->threads_loose,
                                      .widths = request->widths ? needs.at : NULL};
         const struct plan own =
             plan_by_rules(pool->machine, set_common(units[unit], pool->share), &part);

@@ -1,7 +1,7 @@
 /*
  * Rules 3 to 5. A run of cores is cut into cells at the finest border that every rank fits inside.
  * Ranks are seated in the cells, and each cell is then packed in the same way. Ranks that fit in no
- * cell straddle the cores that are left.
+ * cell straddle the cores that are left. With GPUs, the ranks are first drawn to their NUMA nodes.
  */
 #include "plan/pool.h"
 
@@ -17,8 +17,7 @@ enum { SEARCH_STEPS = 20000 };
 struct board {
     const struct pool *pool;
     const size_t *widths;
-    const size_t *gpus;
-    size_t ranks_per_gpu;
+    size_t *wanted;                     /* by NUMA node: the ranks that its GPUs want seated */
     size_t *owners;                     /* by core */
     size_t *missing;                    /* by rank: cores still to be given */
     size_t *numa_ranks, *package_ranks; /* in the seating being made */
@@ -26,7 +25,7 @@ struct board {
 
 struct cell {
     size_t first, end;
-    size_t free, ranks;
+    size_t size, free, ranks;
 };
 
 struct seating {
@@ -47,52 +46,54 @@ static void cut_into_cells(const struct board *board, struct cell run, enum bord
                            struct seating *seating)
 {
     seating->cells = arena_alloc(run.end - run.first, sizeof *seating->cells);
+    seating->cell_count = 0;
     for (size_t core = run.first; core < run.end; core++) {
         bool crossed = core == run.first;
         for (enum border border = BORDER_NUMA; border <= finest && !crossed; border++)
             crossed = inside(board, core, border) != inside(board, core - 1, border);
         if (crossed)
             seating->cells[seating->cell_count++].first = core;
-        seating->cells[seating->cell_count - 1].end = core + 1;
-        seating->cells[seating->cell_count - 1].free++;
+        struct cell *cell = &seating->cells[seating->cell_count - 1];
+        cell->end = core + 1;
+        cell->free = cell->size += board->owners[core] == NOBODY;
         board->numa_ranks[inside(board, core, BORDER_NUMA)] = 0;
         board->package_ranks[inside(board, core, BORDER_PACKAGE)] = 0;
     }
 }
 
-/* How many ranks each GPU of a cell's node has, or NOBODY if the node wants no more. */
-static size_t gpu_load(const struct board *board, const struct cell *cell, size_t ranks)
+/* Compares two lists of costs, which have the weightiest first. */
+static bool is_cheaper(const size_t *costs, const size_t *others, size_t count)
 {
-    const size_t gpus = board->gpus ? board->gpus[inside(board, cell->first, BORDER_NUMA)] : 0;
-    return gpus && ranks / gpus < board->ranks_per_gpu ? ranks / gpus : NOBODY;
+    size_t k = 0;
+    while (k + 1 < count && costs[k] == others[k])
+        k++;
+    return costs[k] < others[k];
 }
 
-/* The cell with room where a rank has the least company, or NOBODY. */
+/* The cell with room where a rank has the least company, or NOBODY. GPUs' wants come first. */
 static size_t quietest_cell(const struct board *board, const struct seating *seating, size_t width)
 {
     size_t best = NOBODY;
-    size_t best_costs[5];
+    size_t best_costs[5] = {SIZE_MAX};
+    bool any_wanted = false;
     for (size_t i = 0; i < seating->cell_count; i++) {
         const struct cell *cell = &seating->cells[i];
-        if (cell->free < width)
-            continue;
-        const size_t on_node = board->numa_ranks[inside(board, cell->first, BORDER_NUMA)];
+        const size_t numa = inside(board, cell->first, BORDER_NUMA);
+        const bool wanted = board->numa_ranks[numa] < board->wanted[numa];
         const size_t costs[COUNT_OF(best_costs)] = {
-            gpu_load(board, cell, on_node),
-            on_node,
+            !wanted,
+            board->numa_ranks[numa],
             board->package_ranks[inside(board, cell->first, BORDER_PACKAGE)],
             cell->ranks,
             SIZE_MAX - cell->free,
         };
-        size_t k = 0;
-        while (best != NOBODY && k + 1 < COUNT_OF(costs) && costs[k] == best_costs[k])
-            k++;
-        if (best == NOBODY || costs[k] < best_costs[k]) {
+        any_wanted |= wanted;
+        if (cell->free >= width && is_cheaper(costs, best_costs, COUNT_OF(costs))) {
             best = i;
             memcpy(best_costs, costs, sizeof costs);
         }
     }
-    return best;
+    return any_wanted && best_costs[0] ? NOBODY : best;
 }
 
 /* Takes `seats` as the seating, if every cell can hold its ranks. */
@@ -101,7 +102,7 @@ static void adopt_if_fitting(const struct board *board, struct seating *seating,
     struct cell *cells = arena_alloc(seating->cell_count, sizeof *cells);
     for (size_t i = 0; i < seating->cell_count; i++) {
         const struct cell *old = &seating->cells[i];
-        cells[i] = (struct cell){old->first, old->end, old->end - old->first, 0};
+        cells[i] = (struct cell){old->first, old->end, old->size, old->size, 0};
     }
     size_t unseated = 0;
     for (size_t i = 0; i < seating->rank_count; i++) {
@@ -166,7 +167,7 @@ static void seat_more(const struct board *board, struct seating *seating,
                             arena_alloc(seating->cell_count, sizeof *search.free),
                             seating->cell_count, NULL, SEARCH_STEPS};
     for (size_t i = 0; i < seating->cell_count; i++)
-        search.free[i] = seating->cells[i].end - seating->cells[i].first;
+        search.free[i] = seating->cells[i].size;
     while (seating->unseated > 0) {
         search.seats = arena_alloc(seating->rank_count, sizeof *search.seats);
         if (!seat_all_but(&search, guests, seating->unseated - 1))
@@ -218,98 +219,46 @@ static struct seating seat(const struct board *board, struct cell run, const siz
     return seating;
 }
 
-/* Gives a rank what it lacks from the free cores in `run`, of one package unless that is NOBODY. */
-static void give(const struct board *board, size_t rank, struct cell run, size_t package)
+/* Gives a rank what it lacks from the free cores of a cell. */
+static void give(const struct board *board, size_t rank, struct cell *cell)
 {
-    for (size_t core = run.first; core < run.end && board->missing[rank] > 0; core++) {
-        if (board->owners[core] == NOBODY &&
-            (package == NOBODY || inside(board, core, BORDER_PACKAGE) == package)) {
+    for (size_t core = cell->first; core < cell->end && board->missing[rank] > 0; core++) {
+        if (board->owners[core] == NOBODY) {
             board->owners[core] = rank;
             board->missing[rank]--;
+            cell->free--;
         }
     }
 }
 
-/* The package with `width` free cores whose GPUs want ranks most, or else the first; or NOBODY. */
-static size_t package_with_room(const struct board *board, const size_t *room, const size_t *gpus,
-                                size_t width)
+/*
+ * Gives a rank the rest of its cores from as few cells as it can: the tightest that has them all,
+ * or else the roomiest and then more. It keeps to `package`, or finds one, if that has the room.
+ */
+static void straddle(const struct board *board, const struct seating *seating, size_t rank,
+                     size_t package)
 {
-    size_t best = NOBODY;
-    size_t best_load = NOBODY;
-    for (size_t package = 0; package < board->pool->machine->package_count; package++) {
-        const size_t load =
-            gpus[package] ? board->package_ranks[package] * 1024 / gpus[package] : NOBODY;
-        if (room[package] >= width && (best == NOBODY || load < best_load)) {
-            best = package;
-            best_load = load;
+    size_t *room = board->package_ranks;
+    memset(room, 0, board->pool->machine->package_count * sizeof *room);
+    for (size_t i = 0; board->missing[rank] > 0 && i < seating->cell_count; i++)
+        room[inside(board, seating->cells[i].first, BORDER_PACKAGE)] += seating->cells[i].free;
+    const size_t lacking = board->missing[rank];
+    while (board->missing[rank] > 0) {
+        struct cell *best = seating->cells;
+        size_t best_costs[4] = {SIZE_MAX};
+        for (struct cell *cell = best; cell < seating->cells + seating->cell_count; cell++) {
+            const size_t own = inside(board, cell->first, BORDER_PACKAGE);
+            const bool suffices = cell->free >= board->missing[rank];
+            const size_t costs[] = {room[own] < lacking, own != package, !suffices,
+                                    suffices ? cell->free : SIZE_MAX - cell->free};
+            if (cell->free > 0 && is_cheaper(costs, best_costs, COUNT_OF(costs))) {
+                best = cell;
+                memcpy(best_costs, costs, sizeof costs);
+            }
         }
+        package = inside(board, best->first, BORDER_PACKAGE);
+        give(board, rank, best);
     }
-    return best;
-}
-
-/* The cell of a package on whose NUMA node GPUs want a rank most, or NULL. */
-static const struct cell *cell_by_gpu(const struct board *board, const struct seating *seating,
-                                      size_t package)
-{
-    const struct cell *best = NULL;
-    size_t best_load = NOBODY;
-    for (const struct cell *cell = seating->cells; cell < seating->cells + seating->cell_count;
-         cell++) {
-        const size_t load =
-            gpu_load(board, cell, board->numa_ranks[inside(board, cell->first, BORDER_NUMA)]);
-        if (inside(board, cell->first, BORDER_PACKAGE) == package && load < best_load &&
-            board->owners[cell->end - 1] == NOBODY) {
-            best = cell;
-            best_load = load;
-        }
-    }
-    return best;
-}
-
-/* Gives the ranks that fit in no cell the cores that are left, from one package if that can be. */
-static void straddle(const struct board *board, struct cell run, const struct seating *seating,
-                     bool across_numa)
-{
-    size_t *room = arena_alloc(board->pool->machine->package_count, sizeof *room);
-    size_t *gpus = arena_alloc(board->pool->machine->package_count, sizeof *gpus);
-    size_t spare = 0;
-    for (size_t core = run.first; core < run.end; core++) {
-        room[inside(board, core, BORDER_PACKAGE)] += board->owners[core] == NOBODY;
-        spare += board->owners[core] == NOBODY;
-    }
-    for (size_t i = 0; i < seating->rank_count; i++)
-        spare -= board->missing[seating->ranks[i]];
-    memset(board->package_ranks, 0,
-           board->pool->machine->package_count * sizeof *board->package_ranks);
-    for (size_t i = 0; across_numa && board->gpus && i < seating->cell_count; i++) {
-        const struct cell *cell = &seating->cells[i];
-        const size_t numa = inside(board, cell->first, BORDER_NUMA);
-        const size_t package = inside(board, cell->first, BORDER_PACKAGE);
-        gpus[package] += board->gpus[numa];
-        board->package_ranks[package] += board->numa_ranks[numa] = cell->ranks;
-    }
-
-    for (size_t i = 0; i < seating->rank_count; i++) {
-        const size_t rank = seating->ranks[i];
-        const size_t width = board->missing[rank];
-        const size_t package = width ? package_with_room(board, room, gpus, width) : NOBODY;
-        if (package == NOBODY)
-            continue;
-        /* With cores to spare, a rank can start at a GPU without cutting the others up. */
-        const struct cell *start =
-            gpus[package] && spare >= width / 2 ? cell_by_gpu(board, seating, package) : NULL;
-        if (start) {
-            give(board, rank, *start, package);
-            board->numa_ranks[inside(board, start->first, BORDER_NUMA)]++;
-        }
-        give(board, rank, run, package);
-        room[package] -= width;
-        board->package_ranks[package]++;
-        while (run.first < run.end && board->owners[run.first] != NOBODY)
-            run.first++;
-    }
-    for (size_t i = 0; i < seating->rank_count; i++)
-        give(board, seating->ranks[i], run, NOBODY);
 }
 
 /* Packs run.ranks ranks into a run that has no border coarser than `coarsest`. */
@@ -318,7 +267,7 @@ static void pack(const struct board *board, struct cell run, const size_t *ranks
 {
     if (coarsest == BORDER_COUNT) {
         for (size_t i = 0; i < run.ranks; run.first += board->widths[ranks[i++]])
-            give(board, ranks[i], run, NOBODY);
+            give(board, ranks[i], &run);
         return;
     }
     enum border border = BORDER_L3;
@@ -333,8 +282,9 @@ static void pack(const struct board *board, struct cell run, const size_t *ranks
     for (size_t cell = 0; cell < seating.cell_count; cell++)
         if (seated[cell].count > 0)
             pack(board, seating.cells[cell], seated[cell].at, border + 1);
-    if (seating.unseated > 0)
-        straddle(board, run, &seating, border == BORDER_NUMA);
+    for (size_t i = 0; i < run.ranks; i++)
+        if (seating.seats[i] == NOBODY)
+            straddle(board, &seating, ranks[i], NOBODY);
 }
 
 /* Rule 5: ranks of one width swap domains so as to follow the order of the cores. */
@@ -360,16 +310,62 @@ static void renumber(const struct board *board, size_t ranks)
     }
 }
 
-size_t *divide_cores(const struct pool *pool, const struct request *request, const size_t *widths)
+/* Counts in `nodes` the ranks that their GPUs want. No GPU gets two ranks more than another. */
+static void draw_to_gpus(const struct board *board, const struct request *request,
+                         const struct seating *nodes, size_t width)
 {
     size_t gpu_count = 0;
-    for (size_t node = 0; request->gpus && node < pool->machine->numa_count; node++)
-        gpu_count += request->gpus[node];
+    for (size_t numa = 0; request->gpus && numa < board->pool->machine->numa_count; numa++)
+        gpu_count += request->gpus[numa];
+    for (size_t rank = 0; gpu_count > 0 && rank < request->ranks; rank++) {
+        struct cell *best = NULL;
+        size_t best_costs[3] = {howmany(request->ranks, gpu_count)};
+        for (struct cell *node = nodes->cells; node < nodes->cells + nodes->cell_count; node++) {
+            const size_t gpus = request->gpus[inside(board, node->first, BORDER_NUMA)];
+            const size_t costs[] = {
+                gpus ? node->ranks / gpus : SIZE_MAX, (node->ranks + 1) * width > node->size,
+                board->package_ranks[inside(board, node->first, BORDER_PACKAGE)]};
+            if (node->ranks < node->size && is_cheaper(costs, best_costs, COUNT_OF(costs))) {
+                best = node;
+                memcpy(best_costs, costs, sizeof costs);
+            }
+        }
+        if (!best)
+            return;
+        best->ranks++;
+        board->package_ranks[inside(board, best->first, BORDER_PACKAGE)]++;
+    }
+}
+
+/*
+ * Where a node can't seat all the ranks that its GPUs want, some of them divide its last cores and
+ * straddle from there. They are taken from the end of the `ranks`. Returns how many ranks are left.
+ */
+static size_t anchor_at_gpus(const struct board *board, const struct seating *nodes, size_t ranks,
+                             size_t width, size_t *packages)
+{
+    for (const struct cell *node = nodes->cells; node < nodes->cells + nodes->cell_count; node++) {
+        const size_t seated = node->ranks * width <= node->size
+                                  ? node->ranks
+                                  : (node->size - node->ranks) / (width - 1);
+        board->wanted[inside(board, node->first, BORDER_NUMA)] = seated;
+        struct cell part = {.end = node->first + seated * width};
+        for (size_t left = node->ranks - seated; left > 0; left--) {
+            part.first = part.end;
+            part.end += (node->end - part.first) / left;
+            packages[--ranks] = inside(board, part.first, BORDER_PACKAGE);
+            give(board, ranks, &part);
+        }
+    }
+    return ranks;
+}
+
+size_t *divide_cores(const struct pool *pool, const struct request *request, const size_t *widths)
+{
     const struct board board = {
         .pool = pool,
         .widths = widths,
-        .gpus = gpu_count ? request->gpus : NULL,
-        .ranks_per_gpu = gpu_count ? howmany(request->ranks, gpu_count) : 0,
+        .wanted = arena_alloc(pool->machine->numa_count, sizeof *board.wanted),
         .owners = arena_alloc(pool->count, sizeof *board.owners),
         .missing = arena_alloc(request->ranks, sizeof *board.missing),
         .numa_ranks = arena_alloc(pool->machine->numa_count, sizeof *board.numa_ranks),
@@ -377,12 +373,37 @@ size_t *divide_cores(const struct pool *pool, const struct request *request, con
     };
     for (size_t core = 0; core < pool->count; core++)
         board.owners[core] = NOBODY;
-    size_t *ranks = arena_alloc(request->ranks, sizeof *ranks);
+    size_t widest = 1;
     for (size_t rank = 0; rank < request->ranks; rank++) {
-        ranks[rank] = rank;
         board.missing[rank] = widths[rank];
+        widest = MAX(widest, widths[rank]);
     }
-    pack(&board, (struct cell){.end = pool->count, .ranks = request->ranks}, ranks, BORDER_NUMA);
+
+    struct cell all = {.end = pool->count};
+    struct seating nodes = {0};
+    cut_into_cells(&board, all, BORDER_NUMA, &nodes);
+    draw_to_gpus(&board, request, &nodes, widest);
+    size_t *packages = arena_alloc(request->ranks, sizeof *packages);
+    const size_t unanchored = anchor_at_gpus(&board, &nodes, request->ranks, widest, packages);
+
+    /* A rank that no node could hold goes first, or the others would break the nodes up for it. */
+    cut_into_cells(&board, all, BORDER_NUMA, &nodes);
+    size_t largest = 0;
+    for (size_t i = 0; i < nodes.cell_count; i++)
+        largest = MAX(largest, nodes.cells[i].size);
+    struct numbers ranks = {0};
+    for (size_t rank = 0; rank < unanchored; rank++)
+        if (widths[rank] > largest)
+            straddle(&board, &nodes, rank, NOBODY);
+        else
+            numbers_add(&ranks, rank);
+    all.ranks = ranks.count;
+    if (ranks.count > 0)
+        pack(&board, all, ranks.at, BORDER_NUMA);
+
+    cut_into_cells(&board, all, BORDER_NUMA, &nodes);
+    for (size_t rank = request->ranks; rank-- > unanchored;)
+        straddle(&board, &nodes, rank, packages[rank]);
     renumber(&board, request->ranks);
     return board.owners;
 }

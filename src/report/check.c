@@ -30,7 +30,7 @@ static const char *add_wrappers(struct words *command, struct report *report,
     while (word < segment->end && wrapper_named(*word)) {
         const enum wrapper_kind kind = wrapper_named(*word)->kind;
         const bool kept = kind == WRAPPER_SETS && !contained;
-        binder = kept && equal(base_name(*word), binder) ? NULL : binder;
+        binder = kept && *word == binder ? NULL : binder;
         if (kind == WRAPPER_CONTAINS)
             leave_out(report,
                       format("the program and its libraries, which are inside the container "

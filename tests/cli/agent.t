@@ -10,6 +10,7 @@ $ two_cores
 $ pbspin --mpi intel4 launch mpd 2 where | cut -d' ' -f2 | sort | xargs
 A B
 $ pbspin launch mpd 1 where
+pbspin: HOST: each rank gets only 1 core of 2, as nothing tells how many ranks this host has; -n gives the count
 0 A
 $ pbspin -n 1 launch mpd 1 where
 0 AB
@@ -42,6 +43,7 @@ $ pbspin launch hydra 1 pbspin --rank -c 1 where
 # The rank sees no hook but the user's, and no second binder
 $ export LD_PRELOAD=libm.so.6 I_MPI_GTOOL=tool:0 OMPI_MCA_orte_fork_agent=nice ASAN_OPTIONS=verify_asan_link_order=0
 $ pbspin env MV2_ENABLE_AFFINITY=1 I_MPI_PIN=1 launch hydra 1 env | grep -E 'PRELOAD|I_MPI_PIN|GTOOL|agent|AFFINITY|PALS|ASAN|PBSPIN_[AUJ]' | sort
+pbspin: overriding the inherited MV2_ENABLE_AFFINITY=1; PBSPIN=off keeps it
 ASAN_OPTIONS=verify_asan_link_order=0
 FLUENT_AFFINITY=0
 I_MPI_GTOOL=tool:0
@@ -57,11 +59,11 @@ $ eval "$(pbspin --env)"
 $ printf '#!/bin/sh -e\necho "$0 $# [$1] [$2] $(cat /proc/$$/comm)"\n' >script; chmod +x script
 $ launch hydra 1 ./script '' ./script
 ./script 2 [] [./script] script
-$ MPI_LOCALRANKID=0 bash -c 'echo $0'
+$ MPI_LOCALRANKID=0 MPI_LOCALNRANKS=1 bash -c 'echo $0'
 bash
-$ (export MPI_LOCALRANKID=0; exec -a alias bash -c 'echo $0')
+$ (export MPI_LOCALRANKID=0 MPI_LOCALNRANKS=1; exec -a alias bash -c 'echo $0')
 alias
-$ echo typed | PMI_RANK=0 cat
+$ echo typed | PMI_RANK=0 PMI_SIZE=2 cat
 typed
 $ status_of launch hydra 1 sh -c 'exit 3'
 status 3

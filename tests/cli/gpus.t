@@ -5,7 +5,7 @@ $ gpus -n 2 -t 1; gpus -n 2; gpus -n 4 -c 2; gpus -n 3 -c 4; gpus -n 1 --cpus 12
 4-7/41 8-11/81
 0-7/41 8-15/81
 4-5/41 6-7/41 8-9/81 10-11/81
-0-3/41 4-7/41 8-11/81
+0-1,4-5/41 2-3,6-7/41 8-11/81
 12-15/81
 $ ask '.route, .hosts[0].ranks[1].env' --gpus --mpi intel -n 2
 agent
@@ -29,7 +29,7 @@ pbspin: HOST: 1 GPU stays idle, as 3 ranks can't share 4 evenly; run a rank for 
 $ needs python3; BOX=box.xml
 $ gpu-box 'pack:2 numa:1 core:2 pu:1' 0:01:0302:10de:20b0:nvml0:GPU-aa11 1:81:0302:10de:20b0:nvml1:GPU-bb22 >box.xml
 $ CUDA_VISIBLE_DEVICES=1 gpus -n 2; CUDA_VISIBLE_DEVICES=GPU-aa gpus -n 1 -c 1
-0-1/81 2-3/81
+0,2/81 1,3/81
 0/01
 $ CUDA_VISIBLE_DEVICES=1,-1,0 ask '.hosts[0].ranks[0].env.CUDA_VISIBLE_DEVICES' --gpus -n 2
 1
@@ -37,7 +37,7 @@ $ CUDA_VISIBLE_DEVICES=MIG-1,MIG-2 ask '[.hosts[0].ranks[].env.CUDA_VISIBLE_DEVI
 ["MIG-1","MIG-2"]
 $ job_on here; export PBS_GPUFILE=$PWD/granted
 $ printf 'far-gpu0\r\n%s-gpu1\r\n' "$(uname -n)" >granted; gpus -n 2
-0-1/81 2-3/81
+0,2/81 1,3/81
 $ echo far-gpu0 >granted; gpus -n 1
 pbspin: HOST: --gpus finds no GPU that the job holds here; ask the scheduler for some, and start the ranks through it, not ssh
 0-3/

@@ -14,16 +14,16 @@ $ echo 'int theirs; int main(void) { puts(getenv("LD_PRELOAD")); fflush(0); unse
 >     cc -include stdio.h -include stdlib.h -rdynamic -xc - -o app
 $ pbspin mpirun.openmpi -n 2 -x LD_PRELOAD=./tool.so ./app | sort | xargs
 ./tool.so ./tool.so 0 A 1 B
-$ pbspin sh -c 'PMI_RANK=0 LD_PRELOAD=./tool.so:$LD_PRELOAD ./app' | xargs
+$ pbspin -q sh -c 'PMI_RANK=0 LD_PRELOAD=./tool.so:$LD_PRELOAD ./app' | xargs
 ./tool.so 0 A
 
 # A rank that is run through fexecve, or as /proc/self/exe
 $ two_cores
-$ pbspin python3 -c 'import os, sys
+$ pbspin -q python3 -c 'import os, sys
 > fd = os.memfd_create("sh"); os.write(fd, open("/bin/sh", "rb").read())
 > os.execve(fd, ["name", "-c", "echo $0; where"], {**os.environ, "PMI_RANK": "0"})' | xargs
 name 0 A
-$ pbspin sh -c 'PMI_RANK=0 exec /proc/self/exe -c where'
+$ pbspin -q sh -c 'PMI_RANK=0 exec /proc/self/exe -c where'
 0 A
 
 # A file-size limit of 0, and little address space
@@ -34,7 +34,7 @@ $ (ulimit -f 0; pbspin launch hydra 2 where 2>&1) | sed 's/, as .*//' | sort
 pbspin: HOST: launches side by side may collide
 $ (ulimit -f 0; pbspin mpirun.mpich -n 2 where; pbspin launch hydra 1 where 2>log) | sort | xargs
 0 A 0 AB 1 B
-$ ldd "$BUILD/pbspin" | grep -q asan && echo 0 A || pbspin bash -c 'ulimit -v 12000; PMI_RANK=0 where'
+$ ldd "$BUILD/pbspin" | grep -q asan && echo 0 A || pbspin -q bash -c 'ulimit -v 12000; PMI_RANK=0 where'
 0 A
 
 # Hydra's files don't beat the plan, nor does another MPI's mpiexec.hydra
@@ -44,6 +44,7 @@ $ pbspin --cpus "$B" mpirun.mpich -f hosts -n 1 where
 0 B
 $ echo "-bind-to user:$A,$A" >.mpiexec.hydra.conf
 $ HOME=$PWD pbspin mpirun.mpich -n 2 where | sort | xargs
+pbspin: overriding the binding in your MPI's settings file; PBSPIN=off keeps it
 0 A 1 B
 $ fake_mpis; printf '#!/bin/sh\nI_MPI_MPIRUN=mpirun mpirun.mpich "$@"\n' >intel/mpirun
 $ pbspin intel/mpirun -n 2 where | sort | xargs
@@ -51,8 +52,10 @@ $ pbspin intel/mpirun -n 2 where | sort | xargs
 
 # Threads may not ignore the mask
 $ KMP_AFFINITY=norespect,compact pbspin launch hydra 1 printenv KMP_AFFINITY
+pbspin: overriding the inherited KMP_AFFINITY=norespect,compact; PBSPIN=off keeps it
 compact
 $ pbspin env KMP_AFFINITY='verbose, NoRespect' launch hydra 1 printenv KMP_AFFINITY
+pbspin: overriding the inherited KMP_AFFINITY=verbose, NoRespect; PBSPIN=off keeps it
 verbose
 
 # A rank's own launch stays in its domain

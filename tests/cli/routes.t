@@ -80,6 +80,7 @@ $ plan ompi4/mpirun --bind-to none -n 2 app
 pbspin: standing aside, as '--bind-to none' leaves the ranks unbound; drop it to let pbspin place them
 openmpi none
 $ I_MPI_PIN=off I_MPI_PIN_PROCS=0,1 pbspin --dry-run --topology "$BOX" intel/mpirun -n 2 app | grep replaces | sort
+pbspin: overriding the inherited I_MPI_PIN_PROCS=0,1; PBSPIN=off keeps it
   unset I_MPI_PIN  (replaces off)
   unset I_MPI_PIN_PROCS  (replaces 0,1)
 
@@ -108,7 +109,7 @@ $ ask '[.env.OMP_PLACES, .env.OMP_PROC_BIND]' --mpi mpich -n 2 -t 4 --bind-threa
 ["cores","close"]
 
 # An inherited thread binding loses if it names CPUs
-$ GOMP_CPU_AFFINITY=0-3 OMP_PLACES='{0},{1}' KMP_AFFINITY='proclist=[0],explicit' pbspin env | grep -cE '^(GOMP|OMP_|KMP)'
+$ GOMP_CPU_AFFINITY=0-3 OMP_PLACES='{0},{1}' KMP_AFFINITY='proclist=[0],explicit' pbspin -q env | grep -cE '^(GOMP|OMP_|KMP)'
 0
 $ OMP_PLACES=cores KMP_AFFINITY=compact pbspin env | grep -cE '^(OMP_|KMP)'
 2
@@ -128,8 +129,8 @@ any agent 1 1 2 2
 
 # A job without a cpuset is pinned only if it has the whole host
 $ fake_mpis; two_cores; job_on here
-$ pbspin intel/mpirun -n 1 app 2>&1 | grep -E '^(I_MPI_P|pbspin)' | sed -E 's/[0-9]+ CPUs/N CPUs/'
-pbspin: HOST: not pinning: the job has no cpuset and holds 1 of the host's N CPUs, so other jobs may be on them; on an exclusive host, use --cpus all
+$ pbspin intel/mpirun -n 1 app 2>&1 | grep -E '^(I_MPI_P|pbspin)' | sed 's/cpuset.*, so/cpuset, so/'
+pbspin: HOST: not pinning: the job has no cpuset, so other jobs may be on this host; on an exclusive host, use --cpus all
 I_MPI_PIN=off
 $ pbspin -q launch hydra 2 where | sort
 0 AB

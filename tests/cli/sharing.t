@@ -13,7 +13,7 @@ $ pbspin launch hydra 1 where
 # Agents reserve too, and a dry run sees that
 $ two_cores
 $ pbspin -c 1 launch hydra 1 where --stay >first & await 1 first
-$ pbspin launch mpd 1 where | cat first -
+$ pbspin -q launch mpd 1 where | cat first -
 0 A
 0 B
 $ pbspin --dry-run --json -n 1 | jq --arg A "$A" --arg B "$B" '.hosts[0] | .taken == $A and .ranks[0].cpus == $B'

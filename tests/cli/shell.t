@@ -14,8 +14,8 @@ $ export I_MPI_PIN_DOMAIN='a b' LD_PRELOAD=libm.so.6 OMPI_MCA_orte_fork_agent='n
 $ export ASAN_OPTIONS=verify_asan_link_order=0
 $ snapshot() { env -u _ | sort >"$1"; }
 $ snapshot before
-$ eval "$(pbspin --env -t 2)"; snapshot once
-$ eval "$(pbspin --env -t 2)"; snapshot twice
+$ eval "$(pbspin --env -q -t 2)"; snapshot once
+$ eval "$(pbspin --env -q -t 2)"; snapshot twice
 $ eval "$(pbspin --env --unset)"; snapshot after
 $ cmp -s before once || echo changed; cmp once twice && cmp before after && echo restored
 changed

@@ -56,7 +56,7 @@ $ pbspin --task -c 2 mpirun.mpich -n 2 where | sort | xargs
 
 # Tasks that can't be pinned still take turns
 $ two_cores; job_on here
-$ { for _ in 1 2 3; do pbspin --task sh -c 'mkdir on && sleep 0.1 && rmdir on && where' & done; wait; } 2>&1 | sed 's/, so.*//; s/ and holds.*//'
+$ { for _ in 1 2 3; do pbspin --task sh -c 'mkdir on && sleep 0.1 && rmdir on && where' & done; wait; } 2>&1 | sed 's/cpuset.*/cpuset/'
 pbspin: HOST: not pinning: the job has no cpuset
 - AB
 - AB

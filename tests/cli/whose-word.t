@@ -53,10 +53,12 @@ $ pbspin -q mpirun.mpich -n 2 -bind-to none where | sort | xargs
 # PALS and MPT
 $ fake_mpis; two_cores
 $ PALS_CPU_BIND=depth pbspin --strict pals/mpiexec -n 2 --ppn 2 app | grep ^PALS
+pbspin: overriding the inherited PALS_CPU_BIND=depth; PBSPIN=off keeps it
 PALS_CPU_BIND=none
 $ pbspin -q pals/mpiexec -n 2 --cpu-bind list:1:0 app | grep -c ^PALS
 0
 $ MPI_DSM_CPULIST=0-1 pbspin --strict mpt/mpiexec_mpt -n 2 ./app | grep ^MPI_[DS] | sort | xargs
+pbspin: overriding the inherited MPI_DSM_CPULIST=0-1; PBSPIN=off keeps it
 MPI_DSM_DISTRIBUTE=0 MPI_SHEPHERD=true
 $ plan mpt/mpiexec_mpt -n 2 omplace -nt 4 ./app
 pbspin: standing aside, as the ranks bind themselves with omplace; drop that to let pbspin place them

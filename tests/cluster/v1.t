@@ -85,3 +85,19 @@ $ job 0-7:4 'rank() { MPI_LOCALRANKID=$1 MPI_LOCALNRANKS=4 PMI_RANK=$1 where; };
 pbspin: node1: cannot bind to the CPUs 4-5: Invalid argument; has the job's cpuset changed?
 2 node1 0-3
 3 node1 0-3
+
+# Intel MPI's progress threads stay in their ranks' domains
+$ only impi
+$ each_mpi '0-3:2 6-9:2' 'I_MPI_ASYNC_PROGRESS=1 pbspin $RUN -n 4 $PROBE'
+0 node1 0-1
+1 node1 2-3
+2 node2 6-7
+3 node2 8-9
+
+# Each host is planned by the thread counts of its own ranks
+$ each_mpi '0-7:2 8-15:2' 'pbspin --strict $RUN -n 1 env OMP_NUM_THREADS=1 $WHERE : -n 2 env OMP_NUM_THREADS=3 $WHERE : \
+>     -n 1 env OMP_NUM_THREADS=1 $WHERE'
+0 node1 0-1 threads=1
+1 node1 2-7 threads=3
+2 node2 8-13 threads=3
+3 node2 14-15 threads=1
