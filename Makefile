@@ -19,7 +19,7 @@ TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wil
 
 # DT_RPATH, unlike DT_RUNPATH, beats a vendor's LD_LIBRARY_PATH with another libhwloc in it.
 LIBRARY_DIRECTORIES = $(sort $(realpath $(foreach name,$(LIBRARIES),$(shell $(PKG_CONFIG) --variable=libdir $(name)))))
-SHARED_LINK = -pthread -Wl,--disable-new-dtags $(LIBRARY_DIRECTORIES:%=-Wl,-rpath,%) $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+SHARED_LINK = -Wl,--disable-new-dtags $(LIBRARY_DIRECTORIES:%=-Wl,-rpath,%) $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 STATIC_LINK = -static -pthread $(filter-out -ludev,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)))
 
 # A step prints one short line. V=1 shows the whole commands, and make -s nothing.
@@ -67,7 +67,7 @@ FILES = 755:$(BUILD)/pbspin:bin/pbspin \
 	644:wrappers/completion.bash:share/bash-completion/completions/pbspin \
 	$(foreach name,$(SITE_FILES),644:$(BUILD)/site/$(name):share/pbspin/site/$(name)) \
 	$(foreach name,pbspin.sh pbspin.csh modulefiles/pbspin,644:wrappers/$(name):share/pbspin/$(name)) \
-	$(foreach name,bin/mpirun bin/mpiexec bin/mpiexec.hydra examples/pbs.sh examples/torque.sh,755:wrappers/$(name):share/pbspin/$(name))
+	$(foreach name,bin/mpirun bin/mpiexec bin/mpiexec.hydra examples/ensemble.sh examples/pbs.sh examples/torque.sh,755:wrappers/$(name):share/pbspin/$(name))
 EACH_FILE = for entry in $(FILES); do set -- $$(echo $$entry | tr : ' ');
 
 $(BUILD)/site/%: wrappers/site/% FORCE

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "hook/hooks.h"
+#include "host/parent.h"
 #include "host/program.h"
 #include "host/wrapper.h"
 #include "pin/agent.h"
@@ -15,11 +16,16 @@ static struct {
     const char *caught;
 } fallback;
 
+/* Whether this process has waited for cores, and so is to stay and hold them. */
+static bool holds_cores;
+
 /* `file` is the one to run in place of command[0], or NULL. */
 static _Noreturn void run(char **command, const char *file, struct changes changes)
 {
     pass_into_container(&changes, command);
     changes_apply(&changes);
+    if (holds_cores)
+        parent_run(file ? file : command[0], command);
     program_exec(file ? file : command[0], command);
 }
 
@@ -59,11 +65,24 @@ static void print_shell_code(const struct changes *changes, enum shell shell, bo
     print_output(code);
 }
 
+/* An env in front of the launcher may undo pbspin's changes, so they are made again behind it. */
+static char **command_to_run(const struct launch *launch, const struct outcome *outcome)
+{
+    const ptrdiff_t wrappers = launch->launcher_word - launch->command;
+    for (ptrdiff_t i = 0; i < wrappers; i++)
+        if (equal(base_name(launch->command[i]), "env") && !strchr(*launch->launcher_word, '='))
+            return command_insert(outcome->command, outcome->command + wrappers,
+                                  changes_as_command(&outcome->changes));
+    return outcome->command;
+}
+
 static int run_launch(const struct invocation *invocation)
 {
     const struct options *options = &invocation->handoff.options;
-    const struct launch launch = launch_gather(invocation);
-    const struct outcome outcome = launch_act(&launch);
+    struct turn turn;
+    const struct launch launch = launch_in_turn(invocation, &turn);
+    const struct outcome outcome = launch_act(&launch, &turn);
+    holds_cores |= turn.taken;
     const enum action action = outcome.decision.action;
     const bool raised = action != ACTION_PASS && !(options->site && action == ACTION_WATCH) &&
                         affinity_raise_locked_memory();
@@ -73,7 +92,7 @@ static int run_launch(const struct invocation *invocation)
     else if (options->mode == MODE_ENV)
         print_shell_code(&outcome.changes, options->shell, raised);
     else
-        run(outcome.command, program_caught(options->caught), outcome.changes);
+        run(command_to_run(&launch, &outcome), program_caught(options->caught), outcome.changes);
     return EXIT_SUCCESS;
 }
 
@@ -101,8 +120,10 @@ static int run_enclosed(const struct invocation *invocation, const char *file,
 static int run_task(const struct invocation *invocation)
 {
     const struct options *options = &invocation->handoff.options;
-    const struct launch launch = launch_gather(invocation);
-    const struct outcome outcome = launch_act(&launch);
+    struct turn turn;
+    const struct launch launch = launch_in_turn(invocation, &turn);
+    const struct outcome outcome = launch_act(&launch, &turn);
+    holds_cores |= turn.taken;
     /* A farm's tasks all have the same to say, and the same parent. */
     const bool each_speaks = options->strict || options->voice == VOICE_VERBOSE;
     say_once(options, outcome.messages, each_speaks ? NULL : format("%d", getppid()), true);
@@ -169,7 +190,7 @@ int main(int argc, char **argv)
     case MODE_RANK:
         return run_rank(&invocation, &rank);
     case MODE_TASK:
-        return run_task(&invocation);
+        return options->dry_run ? run_launch(&invocation) : run_task(&invocation);
     case MODE_CHECK:
         return check_launch(invocation);
     case MODE_PROBE:

@@ -119,7 +119,7 @@ await() {
 
 # Whether this process is pbspin and sleeps, as it does while it waits for cores.
 is_waiting() {
-    [[ $(ps -o state=,comm= -p "$1") == S*pbspin ]]
+    [[ $(ps -o state=,comm= -p "$1") == S*waiting-pbspin ]]
 }
 
 # Whether so many threads of the session that this process leads are running ./busy.

@@ -222,6 +222,7 @@ static const char *const programs[][2] = {
     {"os.execvp('numactl', ['numactl', f'--physcpubind={cpu}', './app'])", "numactl"},
     {"words = [\"numactl\"]\nwords += [\"-C\", str(cpu)]\nsubprocess.run(words)", "numactl"},
     {"os.system('taskset -c %d ./app' % cpu)", "taskset"},
+    {"\"\"\"Needs no taskset -c 0 any more.\"\"\"", NULL},
     {"taskset = load()\n# run with 'taskset -c 0 ./app'\nprint('done', taskset)", NULL},
 };
 

@@ -38,7 +38,7 @@ START_TEST(threads_short_of_cpus)
 }
 END_TEST
 
-#define HOST "host 0-3 0-1 cpuset 2 0 0,"
+#define HOST "host 0-3 0-1 cpuset 2 0 0 0,"
 #define RANK "rank 0 9 app 0-1/0 0-1/0 0 0 0 9.0-1/0 -,"
 #define READY "readiness 9999999 1 1 0,library app%20libm.so%20/l/libm.so%20a1,"
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "host/topology.h"
 #include "plan/devices.h"
+#include "plan/hosts.h"
 #include "plan/plan.h"
 #include "suites.h"
 
@@ -336,8 +337,31 @@ START_TEST(slow_cores_stay_idle)
 END_TEST
 #endif
 
+/* Each host's free cores, each rank's width, the ranks for each host, and each rank's host. */
+static const struct {
+    const char *free, *widths;
+    size_t per_host;
+    const char *chosen;
+} choices[] = {
+    {"8,3,2,3", "1,1,1", 0, "1,1,1"}, {"2,4,3,1", "1,1,1,1,1", 0, "1,1,1,1,3"},
+    {"3,3", "2,2,2", 0, ""},          {"4,4", "1,3,3,1", 0, "0,0,1,1"},
+    {"8,1,2", "1,1,1", 2, "0,0,1"},   {"1,1,1", "1,1", 2, ""},
+};
+
+START_TEST(few_hosts_and_the_fullest)
+{
+    const struct numbers cores = numbers_parse(choices[_i].free, 0, 9);
+    struct room *free = arena_alloc(cores.count, sizeof *free);
+    for (size_t i = 0; i < cores.count; i++)
+        free[i].cores = cores.at[i];
+    const struct crew crew = {numbers_parse(choices[_i].widths, 1, 9), false, choices[_i].per_host};
+    ck_assert_str_eq(numbers_format(hosts_choose(free, cores.count, &crew)), choices[_i].chosen);
+}
+END_TEST
+
 void add_plan_tests(TCase *tests)
 {
+    ADD_TABLE(tests, few_hosts_and_the_fullest, choices);
     ADD_TABLE(tests, known_cases, known);
     ADD_TABLE(tests, random_cpusets, machines);
 #if HWLOC_API_VERSION >= 0x20400

@@ -29,8 +29,7 @@ static _Noreturn void launch(const struct launches *crowd, const struct resource
 {
     const struct workload workload = {.ranks = crowd->ranks,
                                       .threads = threads_parse(crowd->threads, crowd->ncpus)};
-    const struct placement placement =
-        claim_cores(host, &(struct handoff){0}, &workload, CLAIM_NOW);
+    const struct placement placement = claim_cores(host, &(struct handoff){0}, &workload);
     if (write(report, messages_hold_warning(placement.messages) || record_problem() ? "n" : "y",
               1) == 1)
         pause();
@@ -39,7 +38,7 @@ static _Noreturn void launch(const struct launches *crowd, const struct resource
 
 static size_t reserved_cores(const struct machine *machine)
 {
-    const struct reservations reservations = reservations_open((struct enclosure){0});
+    struct reservations reservations = reservations_open((struct enclosure){0});
     return machine_count_cores(machine, reservations_read(&reservations).cpus);
 }
 

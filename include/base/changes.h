@@ -30,6 +30,9 @@ const char *changes_get(const struct changes *changes, const char *name);
 
 void changes_apply(const struct changes *changes);
 
+/* The words of an env(1) that makes the changes. */
+struct words changes_as_command(const struct changes *changes);
+
 /* Statements for eval or source. */
 void changes_add_shell_code(const struct changes *changes, enum shell shell, struct text *code);
 

@@ -22,7 +22,8 @@ enum message_kind {
     MESSAGE_RECORD,   /* the record can't be kept */
     MESSAGE_REPLACED, /* an inherited mask or a hidden binding gave way */
     MESSAGE_IDLE,     /* some GPUs or cores go to no rank */
-    MESSAGE_DEFERRED, /* an option applies only to launches that the program starts */
+    MESSAGE_UNUSED,   /* an option has no effect on this command */
+    MESSAGE_WAITING,  /* a task or a launch waits for cores */
     MESSAGE_BOUND,    /* for --verbose */
     MESSAGE_KINDS,
 };

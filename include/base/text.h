@@ -51,6 +51,7 @@ bool equal(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 /* Whether `word` matches one of the space-separated `names`. A trailing '*' matches any ending. */
 bool is_among(const char *word, const char *names);
+char *lower_case(const char *text);
 const char *base_name(const char *path);
 /* "1 rank", "2 ranks". */
 const char *plural(size_t count, const char *noun);

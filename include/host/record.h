@@ -15,11 +15,28 @@ void record_use(const char *directory, const char *job);
 /* Why the record can't be kept, or NULL while all is well. */
 const char *record_problem(void);
 
-/*
- * Opens or creates the job's file for this `kind` and `key`, or returns -1. Closing a file drops
- * this process's locks on it, so the descriptor stays open across exec unless the caller closes it.
+/* Whether the record can be kept. It makes the directory if need be. */
+bool record_is_usable(void);
+
+/* Opens or creates the job's file for this `kind` and `key`, or returns -1. The caller closes it.
  */
 int record_open(const char *kind, const char *key);
+
+/*
+ * The same for a file whose locks are to last. Closing any descriptor of a file drops all of a
+ * process's locks on it, so this one stays open, across exec too, and the caller never closes it.
+ */
+int record_hold(const char *kind, const char *key);
+
+/* Closes those files, as a child does that is to have none of them. */
+void record_close_held(void);
+
+/* Drops this process's locks on those files, and wakes all who are in record_sleep() on one. */
+void record_release_held(void);
+
+/* What record_sleep() is to wait for a change in. Take it before looking at the locks. */
+int record_bell(int fd);
+void record_sleep(int fd, int bell, size_t milliseconds);
 
 /* True for the first caller with this `topic`. Without a record, it is `otherwise`. */
 bool record_is_first(const char *topic, bool otherwise);

@@ -28,10 +28,10 @@ char **wrapper_skip(char **word, char **end);
 /* The word behind all the wrappers at the start of a command. `end` may be NULL. */
 char **wrapped_program(char **word, char **end);
 
-/* The same, but it stops at any wrapper that would hide the program's hooks or variables. */
+/* The same, but it stops at a wrapper behind which pbspin can't act, such as a container. */
 char **behind_plain_wrappers(char **word);
 
-/* What env sets among the wrappers at the start of a command, as NAME=VALUE. */
+/* What env sets among the wrappers at the start of a command, as putenv() takes it. */
 struct words wrappers_settings(char **word, char **end);
 
 /* OMP_NUM_THREADS among those, or NULL. */

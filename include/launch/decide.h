@@ -30,12 +30,15 @@ struct facts {
     bool binder_is_guess;               /* it was only read in a script, and may never run */
     const char *implied;                /* a setting elsewhere by which the user may mean to bind */
     const char *out_of_reach;           /* why no hook would reach the ranks */
+    bool queues;                        /* it is to wait, and pbspin can tell for what */
+    const char *unqueued;               /* why it can't take turns with others */
     const char *unpinnable;             /* why no host is the job's to pin on */
 };
 
 struct decision {
     enum action action;
     struct message reason; /* its `text` is NULL if nothing stands in the way */
+    bool waits;            /* for its cores, before the action */
     bool told;             /* the user is to see the reason */
 };
 

@@ -13,6 +13,9 @@ void export_unbinding(const struct launch *launch, bool with_agent, struct chang
 /* Why no hook can carry this hand-off, or NULL. */
 const char *hooks_problem(const struct handoff *handoff);
 
+/* Whether the user has written "pbspin --rank" on the line. */
+bool has_own_agents(const struct launch *launch);
+
 /* Why the hooks would not reach the ranks, or NULL. */
 const char *hooks_obstacle(const struct launch *launch);
 

@@ -7,8 +7,12 @@ struct invocation {
     struct handoff handoff; /* the options, and what hooks in force say of the job */
     char **command;         /* the operands, ending in NULL */
     bool off;               /* PBSPIN=off */
+    const char *node_file;  /* for the launcher, in place of the job's; or NULL */
     struct messages messages;
 };
+
+/* Whether PBSPIN is "off", or another word for that. */
+bool is_switched_off(void);
 
 /* Reads PBSPIN_OPTIONS, the options of hooks in force, then argv. Wrong usage is fatal. */
 struct invocation invocation_read(char **argv);

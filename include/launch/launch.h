@@ -26,8 +26,26 @@ struct launch {
 /* Also takes what an earlier pbspin exported out of this process. Wrong usage is fatal. */
 struct launch launch_gather(const struct invocation *invocation);
 
+/* As many ranks as this host has cores for. */
+size_t launch_ranks_that_fill(const struct launch *launch);
+
+/* The name that ps(1) shows while pbspin waits for cores. */
+#define WAITER_NAME "waiting-pbspin"
+
 /* Whether hooks are for launchers that are still to come, in a script or a shell. */
 bool launch_awaits_launcher(const struct launch *launch);
+
+/* What wait.c has obtained for a task or a launch that waits. */
+struct turn {
+    bool taken;                 /* false for anything that doesn't wait */
+    struct placement placement; /* has ranks if some run here, and can be pinned */
+};
+
+/*
+ * Gathers the facts, and waits for cores if the options say so. Where pbspin chooses the hosts, the
+ * facts are those of a line that names them.
+ */
+struct launch launch_in_turn(const struct invocation *invocation, struct turn *turn);
 
 enum route {
     ROUTE_NONE,
@@ -47,4 +65,4 @@ struct outcome {
 };
 
 /* Decides, and does all but the exec. It reserves and binds only if the command is to run now. */
-struct outcome launch_act(const struct launch *launch);
+struct outcome launch_act(const struct launch *launch, const struct turn *turn);

@@ -27,6 +27,8 @@ enum effect effect_of_policy(const char *value);
 /* What a NAME=VALUE does to these `readers`. Open MPI's may be with or without their prefix. */
 enum effect effect_of_setting(const char *setting, unsigned readers);
 
+#define OVERRIDES_INHERITED "overriding the inherited %.120s; PBSPIN=off keeps it"
+
 /* Unsets the variables that would have these `readers` bind, with a note on each. */
 void bindings_drop(unsigned readers, struct changes *changes, struct messages *messages);
 

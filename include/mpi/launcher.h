@@ -17,6 +17,15 @@ struct export_context {
     bool for_shell;                   /* the variables will outlive pbspin's file descriptors */
 };
 
+/* How a launcher is told which hosts to use. */
+enum host_form {
+    HOSTS_FIXED,    /* it can't be */
+    HOSTS_LIST,     /* "a:2,b:4" behind its option */
+    HOSTS_LISTS,    /* the same, in each part of the line */
+    HOSTS_FILE,     /* a file with a line for each rank, behind its option */
+    HOSTS_NODE_FILE /* such a file in place of the job's node file */
+};
+
 /* Lists of names are as is_among() takes them. A `file` is NULL if the launcher is hidden. */
 struct mpi {
     const char *name;
@@ -25,7 +34,9 @@ struct mpi {
     const struct syntax *syntax;
     /* What the user has set in its files, as NAME=VALUE. May be NULL. */
     struct words (*inherited)(void);
-    const char *host_variables;  /* give it hosts behind the command line's back; may be NULL */
+    const char *host_variables; /* give it hosts behind the command line's back; may be NULL */
+    enum host_form host_form;
+    const char *hosts_option;
     const char *per_host_option; /* what a remedy puts before the ranks for each host */
     bool stays_here;             /* it starts ranks on its own host only */
     bool gpu_by_local_rank;      /* its ranks usually take the GPU that has their local number */

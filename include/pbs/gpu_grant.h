@@ -13,6 +13,9 @@ struct gpu_hints {
 
 struct gpu_hints gpu_hints_here(void);
 
+/* How many GPUs Torque's files grant on a host. */
+size_t gpu_hints_count(struct gpu_hints hints, const char *host);
+
 /* The GPUs that the job holds on a host, and how to select some of them. */
 struct grant {
     struct devices gpus;  /* the `name` of each is the word that selects it */

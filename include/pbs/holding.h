@@ -7,6 +7,7 @@ struct holding {
     const char *host;
     size_t slots; /* CPUs, or at least node-file lines; 0 if unknown */
     size_t lines; /* in the node file; 0 if unknown */
+    size_t gpus;  /* PBS's ngpus; only the first host knows it */
     bool whole;   /* the scheduler says that no other job is on the host */
     /* PBS's thread count for each node-file line, or one for all; none if unknown. */
     struct numbers threads;

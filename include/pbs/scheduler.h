@@ -6,7 +6,8 @@
 /* One chunk of a PBS job, or one host of a Torque job. */
 struct chunk {
     const char *host;
-    size_t cpus;    /* as the scheduler counts them; 0 if it doesn't say */
+    size_t cpus; /* as the scheduler counts them; 0 if it doesn't say */
+    size_t gpus;
     size_t ranks;   /* its lines in the node file */
     size_t threads; /* its ompthreads, or 0 if the user gave none */
     bool on_vnode;  /* it is on a part of the host, which "excl" may leave the rest of to others */

@@ -3,14 +3,20 @@
 
 #include "pin/placement.h"
 
-enum claim { CLAIM_NOTHING, CLAIM_NOW, CLAIM_IN_TURN };
-
 /* The record's reservations, as this launch sees them. A described machine has none. */
 struct reservations claim_reservations(const struct handoff *handoff);
 
-/* Places the ranks, and reserves their cores. If the host can't be pinned, a message says why. */
+/*
+ * Places the ranks, and reserves their cores if the command is to run now. If the host can't be
+ * pinned, a message says why.
+ */
 struct placement claim_cores(const struct resources *resources, const struct handoff *handoff,
-                             const struct workload *workload, enum claim claim);
+                             const struct workload *workload);
+
+/* The same for what waits. It returns false, having reserved nothing, while too little is free. */
+bool claim_if_free(struct reservations *reservations, const struct resources *resources,
+                   const struct handoff *handoff, const struct workload *workload,
+                   struct placement *placement);
 
 /*
  * Binds this process, and adds the changes that its program is to start with. `enclosure` has its

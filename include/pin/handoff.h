@@ -33,6 +33,7 @@ struct job_facts {
 struct launch_facts {
     const char *id;
     enum action action;
+    bool on_one_host;
     size_t most_ranks; /* on any host, for launchers that tell their ranks no count; or 0 */
     struct mapping mapping;
     const char *spreading;          /* see rank_map.h */

@@ -53,3 +53,6 @@ const char *options_encode(const struct options *options);
 
 /* Whether the command is to run now, as opposed to being printed for, shown or rehearsed. */
 bool options_say_run(const struct options *options);
+
+/* Whether it is to wait for free cores, and to get exactly those. */
+bool options_say_wait(const struct options *options);

@@ -25,6 +25,9 @@ struct workload {
  */
 void workload_add_holding(struct workload *workload, const struct handoff *handoff);
 
+/* The cores for a rank that gets no more than it needs. */
+size_t workload_width(const struct workload *workload, const struct options *options, size_t rank);
+
 /* What one rank gets. */
 struct assignment {
     hwloc_const_bitmap_t cpus, share;
@@ -62,4 +65,4 @@ struct devices placement_gpus(const struct resources *resources, struct reserved
 
 /* Gives the planned ranks their `gpus` and the host's adapters. */
 void placement_assign_devices(struct placement *placement, const struct resources *resources,
-                              const struct workload *workload, struct devices gpus);
+                              const struct workload *workload, struct devices gpus, bool one_each);

@@ -12,6 +12,7 @@ enum certainty {
 
 struct rank_map {
     struct hosts hosts; /* with one run each, whose slots are the ranks that it gets */
+    size_t per_host;    /* as the line asks, or 0 */
     size_t most;        /* on any one host */
     size_t ranks;       /* on this host; 0 if nothing gives a count */
     enum certainty certainty;

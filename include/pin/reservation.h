@@ -5,10 +5,16 @@
  */
 #pragma once
 
+#include "host/record.h"
 #include "pin/enclosure.h"
 
 struct reserved {
     hwloc_const_bitmap_t cpus, gpus;
+};
+
+struct spans {
+    struct span *at;
+    size_t count;
 };
 
 struct reservations {
@@ -17,12 +23,13 @@ struct reservations {
     struct enclosure outer;
     /* When all cores are taken, ranks that come one at a time fill them again in further layers. */
     size_t layer;
+    struct spans seen; /* the locks that were read since the last wait */
 };
 
 struct reservations reservations_open(struct enclosure outer);
 
 /* What other processes hold. */
-struct reserved reservations_read(const struct reservations *reservations);
+struct reserved reservations_read(struct reservations *reservations);
 
 /* Takes all of `wanted`, or nothing if another process holds any of it. */
 bool reservations_take(const struct reservations *reservations, struct reserved wanted);
@@ -33,13 +40,21 @@ void reservations_join(const struct reservations *reservations, struct reserved 
 void reservations_release(const struct reservations *reservations, struct reserved held);
 
 /*
- * Sleeps until all who came earlier, and wait for the same `cpus`, have had their turn. Closing the
- * descriptor that it returns ends this one's.
+ * What the first host can only count, such as another host's cores, has numbered tallies. Reading
+ * gives what other processes hold of the first `count`, and keeps them from adding to any until
+ * this one has called reservations_close_tallies().
  */
-int reservations_queue(const struct reservations *reservations, hwloc_const_bitmap_t cpus);
+size_t *reservations_read_tallies(struct reservations *reservations, size_t count);
+void reservations_add(const struct reservations *reservations, size_t tally, size_t amount);
+void reservations_close_tallies(const struct reservations *reservations);
 
-/* Sleeps until some of `taken` may have come free. */
-void reservations_await(const struct reservations *reservations, struct reserved taken);
+/* Sleeps until all who came earlier for the same `key` have closed the descriptor that it returns.
+ */
+int reservations_queue(const char *key);
+
+/* Sleeps until some of what was read has come free. Returns false at the `deadline`, unless that is
+ * 0. */
+bool reservations_await(struct reservations *reservations, uint64_t deadline);
 
 /*
  * A GPU can be reserved many times over. These count its holders, and give the next one's member.

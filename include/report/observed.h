@@ -49,6 +49,7 @@ struct observed_host {
     struct observed_rank *ranks;
     size_t rank_count;
     size_t launch_size; /* the ranks on all hosts, or 0 */
+    size_t waiting;     /* tasks and launches that wait for cores */
     size_t unreadable;  /* processes that may be the job's, but can't be told */
     bool lacks_pbspin;
     const char *silence; /* why the host has not answered, or NULL */

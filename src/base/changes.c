@@ -81,6 +81,18 @@ void changes_apply(const struct changes *changes)
     }
 }
 
+struct words changes_as_command(const struct changes *changes)
+{
+    struct words words = words_split("/usr/bin/env", " ");
+    for (size_t i = 0; i < changes->count; i++)
+        if (!changes->at[i].value)
+            WORDS_ADD(&words, "-u", changes->at[i].name);
+    for (size_t i = 0; i < changes->count; i++)
+        if (changes->at[i].value)
+            words_add(&words, format("%s=%s", changes->at[i].name, changes->at[i].value));
+    return words;
+}
+
 bool is_variable_name(const char *name)
 {
     const char *end = name;

@@ -5,6 +5,7 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -62,4 +63,14 @@ struct words file_glob(const char *pattern)
             words_add(&paths, format("%s", found.gl_pathv[i]));
     globfree(&found);
     return paths;
+}
+
+const char *file_unnamed(struct text content)
+{
+    const int fd = memfd_create("pbspin", MFD_CLOEXEC);
+    const bool written = write(fd, content.chars, content.length) == (ssize_t)content.length;
+    /* Well above the standard streams, in case one of them is closed. */
+    const char *path = format("/dev/fd/%d", written ? fcntl(fd, F_DUPFD, 10) : -1);
+    close(fd);
+    return file_exists(path) ? path : NULL;
 }

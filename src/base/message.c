@@ -87,8 +87,8 @@ bool messages_hold_warning(struct messages messages)
 const char *message_kind_name(enum message_kind kind)
 {
     static const char *const names[MESSAGE_KINDS] = {
-        "unpinned", "aside",    "crowded", "ignored",  "threads",
-        "record",   "replaced", "idle",    "deferred", "bound",
+        "unpinned", "aside", "crowded", "ignored", "threads", "record",
+        "replaced", "idle",  "unused",  "waiting", "bound",
     };
     return names[kind];
 }

@@ -144,6 +144,14 @@ bool is_among(const char *word, const char *names)
     return false;
 }
 
+char *lower_case(const char *text)
+{
+    char *copy = duplicate(text);
+    for (char *next = copy; *next; next++)
+        *next = (char)tolower((unsigned char)*next);
+    return copy;
+}
+
 const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -2,10 +2,15 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,7 +20,7 @@ enum {
     LAYOUT = 3, /* in the directory's name, so that releases with other layouts never meet */
     MAX_FILE_BYTES = 64 << 20,
     STAMP_LENGTH = 17,
-    HIGH_DESCRIPTOR = 512, /* clear of those that scripts redirect */
+    FIRST_HELD_DESCRIPTOR = 20, /* clear of those that scripts redirect */
     SWEEP_SECONDS = 60,
     CACHE_SECONDS = 24 * 60 * 60,
 };
@@ -23,6 +28,7 @@ enum {
 static struct {
     const char *parent, *job, *problem;
     int directory;
+    struct numbers held;
 } record = {.directory = -1};
 
 void record_use(const char *directory, const char *job)
@@ -40,16 +46,25 @@ const char *record_problem(void)
     return record.problem;
 }
 
+static bool make_directory(const char *path)
+{
+    if (mkdir(path, S_IRWXU) == 0 || errno == EEXIST)
+        return true;
+    const char *slash = strrchr(path, '/');
+    return errno == ENOENT && slash && slash > path &&
+           make_directory(copy_of(path, (size_t)(slash - path))) &&
+           (mkdir(path, S_IRWXU) == 0 || errno == EEXIST);
+}
+
 /* Anyone can make something by this name first. */
-static bool open_directory(void)
+bool record_is_usable(void)
 {
     if (record.directory >= 0 || record.problem)
         return record.directory >= 0;
     const char *parent = record.parent && *record.parent ? record.parent : "/dev/shm";
     const char *path = format("%s/pbspin%d-%u", parent, LAYOUT, geteuid());
-    const int fd = mkdir(path, S_IRWXU) == 0 || errno == EEXIST
-                       ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-                       : -1;
+    const int fd =
+        make_directory(path) ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         record.problem = format("%s: %s", path, strerror(errno));
@@ -67,16 +82,19 @@ static bool is_older(const char *name, time_t seconds)
            time(NULL) - status.st_mtime > seconds;
 }
 
-/* An open file description's lock conflicts with this process's own, so those count too. */
-static void remove_if_unlocked(const char *name)
+static void remove_unused_files(void)
 {
-    const int fd = openat(record.directory, name, O_RDWR);
-    struct flock lock = {.l_type = F_WRLCK};
-    if (fd < 0 || fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_pid == getpid())
-        return; /* Closing the file would drop our own locks. */
-    if (lock.l_type == F_UNLCK && is_older(name, SWEEP_SECONDS))
-        unlinkat(record.directory, name, 0);
-    close(fd);
+    DIR *listing = fdopendir(openat(record.directory, ".", O_RDONLY));
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        const time_t age = starts_with(name, "cache-") ? CACHE_SECONDS : SWEEP_SECONDS;
+        if (*name == '.' || !is_older(name, age))
+            continue;
+        const int fd = openat(record.directory, name, O_RDWR);
+        if (!lock_find(fd, &(struct span){0, INT64_MAX}) && is_older(name, age))
+            unlinkat(record.directory, name, 0);
+        close(fd);
+    }
 }
 
 /* Nothing runs when a job ends, so whoever makes a file clears out the unused ones now and then. */
@@ -84,17 +102,16 @@ static void sweep(void)
 {
     if (!is_older(".swept", SWEEP_SECONDS))
         return;
+    const bool is_new = faccessat(record.directory, ".swept", F_OK, 0) != 0;
     close(openat(record.directory, ".swept", O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR));
-    DIR *listing = fdopendir(openat(record.directory, ".", O_RDONLY));
-    if (!listing)
-        return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        const char *name = entry->d_name;
-        if (*name != '.' &&
-            is_older(name, starts_with(name, "cache-") ? CACHE_SECONDS : SWEEP_SECONDS))
-            remove_if_unlocked(name);
+    /* A child does it, since opening and closing the files here would drop this process's locks. */
+    const pid_t child = is_new ? -1 : fork();
+    if (child == 0) {
+        remove_unused_files();
+        _exit(0);
     }
-    closedir(listing);
+    if (child > 0)
+        waitpid(child, NULL, 0);
 }
 
 static int open_file(const char *kind, const char *key, int flags)
@@ -106,7 +123,7 @@ static int open_file(const char *kind, const char *key, int flags)
 
 int record_open(const char *kind, const char *key)
 {
-    if (!open_directory())
+    if (!record_is_usable())
         return -1;
     int fd = open_file(kind, key, 0);
     if (fd < 0) {
@@ -118,15 +135,69 @@ int record_open(const char *kind, const char *key)
         return -1;
     }
     futimens(fd, NULL);
-    const int high = fcntl(fd, F_DUPFD, HIGH_DESCRIPTOR);
-    if (high >= 0)
-        close(fd);
-    return high >= 0 ? high : fd;
+    return fd;
+}
+
+int record_hold(const char *kind, const char *key)
+{
+    /* Moving the descriptor would mean closing one, so the low numbers are filled for a moment. */
+    int fillers[FIRST_HELD_DESCRIPTOR];
+    size_t count = 0;
+    for (int last = 0; record_is_usable() && last >= 0 && last < FIRST_HELD_DESCRIPTOR - 1;)
+        last = fillers[count++] = dup(record.directory);
+    const int fd = record_open(kind, key);
+    while (count > 0)
+        close(fillers[--count]);
+    if (fd >= 0)
+        numbers_add(&record.held, (size_t)fd);
+    return fd;
+}
+
+void record_close_held(void)
+{
+    while (record.held.count > 0)
+        close((int)record.held.at[--record.held.count]);
+}
+
+/* The bell is a futex in a file's first bytes. Whoever rings it writes a number of its own there.
+ */
+static long use_bell(int fd, int operation, int value, const struct timespec *timeout)
+{
+    void *bell = mmap(NULL, sizeof value, PROT_READ, MAP_SHARED, fd, 0);
+    const long result = syscall(SYS_futex, bell, operation, value, timeout) < 0 ? errno : 0;
+    munmap(bell, sizeof value);
+    return result;
+}
+
+void record_release_held(void)
+{
+    const pid_t own = getpid();
+    for (size_t i = 0; i < record.held.count; i++) {
+        const int fd = (int)record.held.at[i];
+        lock_try(fd, F_UNLCK, (struct span){0, INT64_MAX});
+        if (lseek(fd, 0, SEEK_END) == sizeof own && pwrite(fd, &own, sizeof own, 0) > 0)
+            use_bell(fd, FUTEX_WAKE, INT_MAX, NULL);
+    }
+}
+
+int record_bell(int fd)
+{
+    int bell = 0;
+    /* Setting the size also marks the file as in use, for the sweep. */
+    return ftruncate(fd, sizeof bell) == 0 && pread(fd, &bell, sizeof bell, 0) > 0 ? bell : 0;
+}
+
+void record_sleep(int fd, int bell, size_t milliseconds)
+{
+    const struct timespec time = {(time_t)milliseconds / 1000, (long)milliseconds % 1000 * 1000000};
+    /* There is no bell where the file can't be written. */
+    if (use_bell(fd, FUTEX_WAIT, bell, &time) == EFAULT)
+        nanosleep(&time, NULL);
 }
 
 bool record_is_first(const char *topic, bool otherwise)
 {
-    if (!open_directory())
+    if (!record_is_usable())
         return otherwise;
     sweep();
     const int fd = open_file("told", topic, O_CREAT | O_EXCL);
@@ -180,8 +251,7 @@ bool lock_try(int fd, short type, struct span span)
     return fcntl(fd, F_SETLK, &lock) == 0;
 }
 
-/* A thread may be cancelled in here, which would leave AddressSanitizer's marks on its stack. */
-__attribute__((no_sanitize_address)) bool lock_wait(int fd, short type, struct span span)
+bool lock_wait(int fd, short type, struct span span)
 {
     struct flock lock = lock_of(type, span);
     return TEMP_FAILURE_RETRY(fcntl(fd, F_SETLKW, &lock)) == 0;

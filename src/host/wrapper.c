@@ -72,8 +72,7 @@ char **wrapped_program(char **word, char **end)
 char **behind_plain_wrappers(char **word)
 {
     while (*word && wrapper_named(*word) && wrapper_named(*word)->kind != WRAPPER_CONTAINS) {
-        const char *name = base_name(*word);
-        if (is_among(name, "pbspin valgrind") || (equal(name, "env") && word[1] && *word[1] == '-'))
+        if (is_among(base_name(*word), "pbspin valgrind"))
             break;
         word = wrapper_skip(word, NULL);
     }
@@ -85,8 +84,9 @@ struct words wrappers_settings(char **word, char **end)
     struct words settings = {0};
     while (word != end && *word && wrapper_named(*word)) {
         const bool is_env = equal(base_name(*word), "env");
-        for (char **own_end = wrapper_skip(word, end); word < own_end; word++)
-            if (is_env && **word != '-' && strchr(*word, '='))
+        for (char **first = word, **own_end = wrapper_skip(word, end); word < own_end; word++)
+            if (is_env && **word != '-' &&
+                (strchr(*word, '=') || (word > first && is_among(word[-1], "-u --unset"))))
                 words_add(&settings, *word);
     }
     return settings;
@@ -172,7 +172,7 @@ static const char *find_in_script(const char *text, bool is_shell, test *wanted,
     struct words commands = {0};
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.at[i] + strspn(lines.at[i], " \t");
-        const char *comment = *line == '#' ? line : strstr(line, " #");
+        const char *comment = is_among(line, "#* \"\"\"* '''*") ? line : strstr(line, " #");
         char *code = copy_of(line, comment ? (size_t)(comment - line) : strlen(line));
         if (is_shell)
             words_add_all(&commands, words_split(code, ";|&)`>").at);

@@ -8,13 +8,6 @@
 #include "pin/agent.h"
 #include "pin/claim.h"
 
-static enum claim claim_for(const struct options *options)
-{
-    if (!options_say_run(options))
-        return CLAIM_NOTHING;
-    return options->wait || options->mode == MODE_TASK ? CLAIM_IN_TURN : CLAIM_NOW;
-}
-
 /* Why the MPI can't be given the plan, as far as can be told without making it; or NULL. */
 static const char *fixed_sets_obstacle(const struct launch *launch)
 {
@@ -35,38 +28,36 @@ static const char *fixed_sets_obstacle(const struct launch *launch)
         return format("'%s' clashes with them", clash);
     if (options->memory != MEMORY_DEFAULT || options->gpus || options->nics)
         return "they hold nothing but CPUs";
-    for (size_t i = 0; i < line->segment_count; i++)
-        if (is_agent_command(line->segments[i].program))
-            return "the line has an agent";
-    return NULL;
+    return has_own_agents(launch) ? "the line has an agent" : NULL;
 }
 
-static void plan_this_host(const struct launch *launch, struct outcome *outcome)
+static void plan_this_host(const struct launch *launch, const struct turn *turn,
+                           struct outcome *outcome)
 {
-    const struct options *options = &launch->handoff.options;
     struct workload workload = launch->workload;
-    if (workload.ranks == 0) {
-        const size_t width = options->widths.count ? options->widths.at[0]
-                                                   : MAX(threads_chosen(workload.threads), 1);
-        const size_t cores = machine_count_cores(launch->resources.machine, launch->resources.cpus);
-        workload.ranks = MAX(cores / width, 1);
-    }
-    outcome->placement =
-        claim_cores(&launch->resources, &launch->handoff, &workload, claim_for(options));
+    workload.ranks = workload.ranks ? workload.ranks : launch_ranks_that_fill(launch);
+    outcome->placement = turn->taken ? turn->placement
+                                     : claim_cores(&launch->resources, &launch->handoff, &workload);
     /* What follows from a guessed rank count may not happen. */
     if (launch->map.certainty != COUNT_GUESSED && launch->workload.ranks > 0)
         messages_add_all(&outcome->messages, outcome->placement.messages);
 }
 
-/* Plans here if the MPI can be given the plan, or if the launch has to wait or to be shown. */
-static enum route choose_route(const struct launch *launch, struct outcome *outcome)
+/*
+ * Plans here if the launch is to be shown, or its ranks are known. The launcher then holds their
+ * cores too, so a rank that closes its descriptors doesn't lose them.
+ */
+static enum route choose_route(const struct launch *launch, const struct turn *turn,
+                               struct outcome *outcome)
 {
     const struct options *options = &launch->handoff.options;
     const char *obstacle = fixed_sets_obstacle(launch);
-    const bool reserves =
-        !obstacle || (claim_for(options) == CLAIM_IN_TURN && launch->launcher.file);
+    const bool is_known = launch->facts.subject == SUBJECT_LAUNCHER && launch->map.here_alone &&
+                          launch->map.certainty == COUNT_STATED && !has_own_agents(launch) &&
+                          !launch->launcher.mpi->takes_agent_as_program;
+    const bool reserves = !obstacle || is_known || turn->taken;
     if (launch->resources.machine && (reserves || options->dry_run)) {
-        plan_this_host(launch, outcome);
+        plan_this_host(launch, turn, outcome);
         if (!outcome->placement.ranks)
             return launch->map.here_alone ? ROUTE_NONE : ROUTE_AGENT;
         if (reserves && options->mode != MODE_ENV)
@@ -86,19 +77,14 @@ static enum route choose_route(const struct launch *launch, struct outcome *outc
     return obstacle ? ROUTE_AGENT : ROUTE_VARIABLES;
 }
 
-/* A compiled program may be a vendor's driver, so the options for cores are kept for its launches.
- */
-static void tell_deferred_options(const struct launch *launch, struct messages *messages)
+/* Notes each of these options that was typed. */
+static void tell_unused(const struct launch *launch, const char *names, const char *why,
+                        struct messages *messages)
 {
-    static const char *const names[] = {"cores-per-rank", "mem", "gpus", "nics", "wait"};
-    const struct options *options = &launch->handoff.options;
-    const char *program = *wrapped_program(launch->command, NULL);
-    for (size_t i = 0; program && !options->mpi && i < sizeof names / sizeof *names; i++)
-        if (option_is_typed(options, names[i]) && !is_driver(program))
-            tell(messages, MESSAGE_DEFERRED,
-                 "--%s applies only to launches that %s starts, as it gets no cores of its own; "
-                 "--task gives it some",
-                 names[i], program);
+    const struct words options = words_split(names, " ");
+    for (size_t i = 0; i < options.count; i++)
+        if (option_is_typed(&launch->handoff.options, options.at[i]))
+            tell(messages, MESSAGE_UNUSED, "--%s %s", options.at[i], why);
 }
 
 static void keep_to_share(const struct launch *launch, struct outcome *outcome)
@@ -109,39 +95,25 @@ static void keep_to_share(const struct launch *launch, struct outcome *outcome)
         affinity_bind(cpus);
     if (options->auto_threads && launch->resources.machine)
         threads_export(&outcome->changes, machine_count_cores(launch->resources.machine, cpus));
-    tell_deferred_options(launch, &outcome->messages);
+    /* A compiled program may be a vendor's driver, so the options are kept for its launches. */
+    const char *program = *wrapped_program(launch->command, NULL);
+    program = program ? program : launch->command[0];
+    if (program && !options->mpi && !is_driver(program))
+        tell_unused(launch, "cores-per-rank mem gpus nics wait",
+                    format("applies only to launches that %s starts, as it gets no cores of its "
+                           "own; --task gives it some",
+                           program),
+                    &outcome->messages);
 }
 
-/* A task that can never start is refused, unless it has only inherited the options for that. */
-static void check_task(const struct launch *launch, struct outcome *outcome)
-{
-    struct options *options = &outcome->handoff.options;
-    const struct resources *resources = &launch->resources;
-    const size_t cores = machine_count_cores(resources->machine, resources->cpus);
-    if (options->widths.count && options->widths.at[0] > cores &&
-        !option_is_typed(options, "cores-per-rank")) {
-        tell(&outcome->messages, MESSAGE_REPLACED,
-             "ignoring the inherited -c %zu, as there are only %s", options->widths.at[0],
-             plural(cores, "core"));
-        options->widths = (struct numbers){0};
-    }
-    const size_t wanted =
-        options->widths.count ? options->widths.at[0] : threads_chosen(launch->workload.threads);
-    if (wanted > (options->widths.count ? cores : set_size(resources->cpus)))
-        die("the task can never start, as it needs %s and there are only %zu, on the CPUs %s",
-            plural(wanted, "core"), cores, set_format(resources->cpus));
-    if (option_is_typed(options, "gpus") && resources->grant.gpus.count == 0)
-        die("the task can never start, as the job holds no GPU on %s", host_name());
-}
-
-static void place_program(const struct launch *launch, struct outcome *outcome)
+static void place_program(const struct launch *launch, const struct turn *turn,
+                          struct outcome *outcome)
 {
     struct handoff *handoff = &outcome->handoff;
     const bool is_task = launch->facts.subject == SUBJECT_TASK;
-    if (is_task && launch->resources.machine)
-        check_task(launch, outcome);
-    outcome->placement =
-        claim_cores(&launch->resources, handoff, &launch->workload, claim_for(&handoff->options));
+    outcome->placement = turn->placement.ranks
+                             ? turn->placement
+                             : claim_cores(&launch->resources, handoff, &launch->workload);
     messages_add_all(&outcome->messages, outcome->placement.messages);
     const struct enclosure enclosure = {
         .kind = is_task || handoff->job.enclosure ? ENCLOSURE_TASK : ENCLOSURE_PROGRAM,
@@ -215,7 +187,7 @@ static void prepare_ranks(const struct launch *launch, struct outcome *outcome)
         add_hooks(launch, outcome);
 }
 
-struct outcome launch_act(const struct launch *launch)
+struct outcome launch_act(const struct launch *launch, const struct turn *turn)
 {
     const struct options *options = &launch->handoff.options;
     struct outcome outcome = {.decision = decide(&launch->facts),
@@ -240,20 +212,25 @@ struct outcome launch_act(const struct launch *launch)
     case ACTION_WATCH:
         if (options->mode != MODE_ENV)
             keep_to_share(launch, &outcome);
-        outcome.route = choose_route(launch, &outcome);
+        outcome.route = choose_route(launch, turn, &outcome);
         break;
     case ACTION_PLACE:
-        place_program(launch, &outcome);
+        place_program(launch, turn, &outcome);
         outcome.route = ROUTE_AGENT;
-        if (options->mode == MODE_TASK)
-            return outcome;
         break;
     case ACTION_PIN:
-        outcome.route = choose_route(launch, &outcome);
+        outcome.route = choose_route(launch, turn, &outcome);
+        break;
+    case ACTION_ASIDE:
+        tell_unused(launch, "cores-per-rank cpus exclude mem gpus nics bind-threads",
+                    "has no effect while pbspin stands aside", &outcome.messages);
         break;
     default:
         break;
     }
-    prepare_ranks(launch, &outcome);
+    if (options->mode != MODE_TASK)
+        prepare_ranks(launch, &outcome);
+    else if (!outcome.placement.ranks && threads_are_adjustable(launch->workload.threads))
+        threads_export(&outcome.changes, workload_width(&launch->workload, options, 0));
     return outcome;
 }

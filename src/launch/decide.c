@@ -4,12 +4,12 @@
 
 static struct decision quietly(enum action action, const char *reason)
 {
-    return (struct decision){action, {MESSAGE_ASIDE, NULL, reason}, false};
+    return (struct decision){.action = action, .reason = {MESSAGE_ASIDE, NULL, reason}};
 }
 
 static struct decision saying(enum action action, enum message_kind kind, const char *reason)
 {
-    return (struct decision){action, {kind, NULL, reason}, true};
+    return (struct decision){.action = action, .reason = {kind, NULL, reason}, .told = true};
 }
 
 static struct decision release(const struct facts *facts)
@@ -67,7 +67,7 @@ static struct decision for_launcher(const struct facts *facts)
     return quietly(ACTION_PIN, NULL);
 }
 
-struct decision decide(const struct facts *facts)
+static struct decision choose_action(const struct facts *facts)
 {
     if (facts->off)
         return quietly(ACTION_PASS, "PBSPIN is off");
@@ -75,6 +75,13 @@ struct decision decide(const struct facts *facts)
         return quietly(ACTION_PASS, NULL);
     if (facts->subject == SUBJECT_CONTAINER)
         return for_container(facts);
+    /* All who wait would be pinned to the first core at once. */
+    if (facts->unqueued)
+        return saying(
+            ACTION_RELEASE, MESSAGE_UNPINNED,
+            format(
+                "not pinning or waiting, as %s; PBSPIN_RECORD_DIR can name another local directory",
+                facts->unqueued));
     /* A task takes its turn even on a host where it can't be pinned. */
     if (facts->subject == SUBJECT_TASK)
         return quietly(ACTION_PLACE, NULL);
@@ -85,4 +92,11 @@ struct decision decide(const struct facts *facts)
     if (facts->unpinnable)
         return release(facts);
     return quietly(facts->subject == SUBJECT_THREADED ? ACTION_PLACE : ACTION_WATCH, NULL);
+}
+
+struct decision decide(const struct facts *facts)
+{
+    struct decision decision = choose_action(facts);
+    decision.waits = facts->queues && !facts->unqueued && decision.action != ACTION_PASS;
+    return decision;
 }

@@ -88,12 +88,19 @@ static const char *preload_obstacle(const struct launcher *launcher)
     return NULL;
 }
 
+bool has_own_agents(const struct launch *launch)
+{
+    for (char **word = launch->command; *word; word++)
+        if (is_agent_command(word))
+            return true;
+    return false;
+}
+
 const char *hooks_obstacle(const struct launch *launch)
 {
     const struct launcher *launcher = &launch->launcher;
-    for (char **word = launch->command; *word; word++)
-        if (is_agent_command(word))
-            return NULL;
+    if (has_own_agents(launch))
+        return NULL;
     if (launcher->foreign)
         return format("%s is no launcher that pbspin knows", *launch->launcher_word);
     if (launcher->file && launcher->mpi->takes_agent_as_program)

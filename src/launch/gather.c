@@ -15,6 +15,13 @@ bool launch_awaits_launcher(const struct launch *launch)
     return subject != SUBJECT_LAUNCHER && subject != SUBJECT_FOREIGN;
 }
 
+size_t launch_ranks_that_fill(const struct launch *launch)
+{
+    const struct workload one = {.ranks = 1, .threads = launch->workload.threads};
+    const size_t cores = machine_count_cores(launch->resources.machine, launch->resources.cpus);
+    return MAX(cores / workload_width(&one, &launch->handoff.options, 0), 1);
+}
+
 /* A launcher behind env, nice or time was typed too, and what env sets is a part of its line. */
 static void identify_launcher(struct launch *launch)
 {
@@ -34,7 +41,8 @@ static void identify_launcher(struct launch *launch)
     line->binds =
         line->binds ? line->binds : wrappers_binder(launch->command, launch->launcher_word);
     for (size_t i = 0; i < settings.count; i++)
-        if (!line->threads || !starts_with(settings.at[i], THREADS_VARIABLE "="))
+        if (effect_of_setting(settings.at[i], ~0U) != EFFECT_NONE ||
+            (!line->threads && starts_with(settings.at[i], THREADS_VARIABLE "=")))
             cmdline_add_setting(line, settings.at[i], launch->launcher.mpi->syntax);
 }
 
@@ -77,6 +85,7 @@ static void read_command(struct launch *launch)
         identify_launcher(launch);
 
     facts->subject = is_task ? SUBJECT_TASK : subject_of(launch);
+    facts->off |= is_switched_off();
     facts->site = options->site;
     facts->hidden = options->caught != NULL;
     facts->insists = option_is_typed(options, "threads") ||
@@ -156,6 +165,7 @@ static void find_holdings(struct launch *launch)
         doubts.chunks =
             job->threads.origin == ORIGIN_PBS &&
             (hosts.others || (hosts.slots_here > 1 && job->threads.count != set_size(share->held)));
+        doubts.chunks |= options->wait && hosts.others && getenv("NCPUS");
         if (share->tenure != TENURE_OWN && !options->cpus)
             doubts.host_cpus = set_size(share->held);
     }
@@ -193,7 +203,11 @@ static void describe_launch(struct launch *launch)
     struct handoff *handoff = &launch->handoff;
     const struct rank_map *map = &launch->map;
     /* A count on the launcher's line wins, and is the user's own even if it equals NCPUS. */
-    if (map->threads) {
+    if (map->threads &&
+        !(handoff->options.threads && equal(map->threads, handoff->job.threads.value))) {
+        if (option_is_typed(&handoff->options, "threads"))
+            tell(&launch->messages, MESSAGE_REPLACED,
+                 "ignoring -t, as the launcher's line sets " THREADS_VARIABLE "=%s", map->threads);
         handoff->job.threads = threads_parse(map->threads, NULL);
         handoff->options.auto_threads = false;
     }
@@ -204,6 +218,10 @@ static void describe_launch(struct launch *launch)
     handoff->launch = (struct launch_facts){.id = id};
     if (launch->facts.subject != SUBJECT_LAUNCHER)
         return;
+    size_t hosts = 0;
+    for (size_t i = 0; i < map->hosts.count; i++)
+        hosts += map->hosts.runs[i].slots > 0;
+    handoff->launch.on_one_host = hosts == 1 && !launch->launcher.line.unknown;
     if (map->certainty != COUNT_GUESSED && !launch->launcher.mpi->takes_agent_as_program)
         handoff->launch.most_ranks = MIN(map->most, MAX_LOCAL_RANKS);
     /* A mapping that is hidden in a script loses, like a binding. */
@@ -245,11 +263,55 @@ static void find_workload(struct launch *launch)
         workload->ranks = 1;
         workload->rank_threads = (struct numbers){0};
         workload->threaded = true;
-        /* Only a task, -t or -c keeps a program to so many cores. Any other gets all that are free.
+        /* Only waiting, -t or -c keeps a program to so many cores. Any other gets all that are
+         * free.
          */
-        workload->alone = subject == SUBJECT_TASK || workload->threads.origin == ORIGIN_TYPED ||
+        workload->alone = options_say_wait(&launch->handoff.options) ||
+                          workload->threads.origin == ORIGIN_TYPED ||
                           launch->handoff.options.widths.count > 0;
     }
+}
+
+/* A task that can never start is refused, unless it has only inherited the options for that. */
+static void check_task(struct launch *launch)
+{
+    struct options *options = &launch->handoff.options;
+    const struct resources *resources = &launch->resources;
+    const size_t cores = machine_count_cores(resources->machine, resources->cpus);
+    if (options->widths.count && options->widths.at[0] > cores &&
+        !option_is_typed(options, "cores-per-rank")) {
+        tell(&launch->messages, MESSAGE_REPLACED,
+             "ignoring the inherited -c %zu, as there are only %s", options->widths.at[0],
+             plural(cores, "core"));
+        options->widths = (struct numbers){0};
+    }
+    const size_t wanted = workload_width(&launch->workload, options, 0);
+    if (wanted > (options->widths.count ? cores : set_size(resources->cpus)))
+        die("the task can never start, as it needs %s and there are only %zu, on the CPUs %s",
+            plural(wanted, "core"), cores, set_format(resources->cpus));
+    if (option_is_typed(options, "gpus") && resources->grant.gpus.count == 0)
+        die("the task can never start, as the job holds no GPU on %s", host_name());
+}
+
+/* A program that may start launches doesn't wait itself, unless its line says what they will be. */
+static void find_queue(struct launch *launch)
+{
+    const struct options *options = &launch->handoff.options;
+    struct facts *facts = &launch->facts;
+    const bool is_described =
+        options->mpi && launch->map.certainty == COUNT_STATED && options->mode != MODE_ENV;
+    facts->queues =
+        options_say_wait(options) && launch->resources.machine &&
+        (is_described || (facts->subject != SUBJECT_PROGRAM && facts->subject != SUBJECT_FOREIGN));
+    if (!facts->queues)
+        return;
+    if (facts->subject == SUBJECT_TASK)
+        check_task(launch);
+    /* A launch without a count waits for the whole host. */
+    if (launch->workload.ranks == 0 && launch->map.hosts.count == 0)
+        launch->workload.ranks = launch_ranks_that_fill(launch);
+    if (!options->topology && !record_is_usable())
+        facts->unqueued = record_problem();
 }
 
 /* Each host decides for itself, unless it is plain that none of them is wholly the job's. */
@@ -305,6 +367,10 @@ struct launch launch_gather(const struct invocation *invocation)
                             .messages = invocation->messages,
                             .facts.off = invocation->off || options->unset};
     read_command(&launch);
+    if (invocation->node_file) {
+        words_add(&launch.launcher.line.host_files, invocation->node_file);
+        changes_set(&launch.undone, "PBS_NODEFILE", invocation->node_file);
+    }
     const enum action at_first_sight = decide(&launch.facts).action;
     const bool only_watches = at_first_sight == ACTION_WATCH && options->site;
     if ((at_first_sight == ACTION_PASS || only_watches) && !options->dry_run)
@@ -318,6 +384,7 @@ struct launch launch_gather(const struct invocation *invocation)
     if (is_threaded_program(&launch))
         launch.facts.subject = SUBJECT_THREADED;
     find_workload(&launch);
+    find_queue(&launch);
     if (launch.facts.subject != SUBJECT_TASK)
         find_obstacles(&launch);
     return launch;

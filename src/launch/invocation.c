@@ -61,9 +61,15 @@ static struct options inherited_options(const struct options *typed, struct mess
     return options;
 }
 
+bool is_switched_off(void)
+{
+    const char *value = getenv("PBSPIN");
+    return value && is_among(lower_case(value), "off 0 no false");
+}
+
 struct invocation invocation_read(char **argv)
 {
-    struct invocation invocation = {.off = equal(getenv("PBSPIN"), "off")};
+    struct invocation invocation = {.off = is_switched_off()};
     struct options options = {0};
     invocation.command = read_arguments(&options, argv);
     const bool needs_command = options.mode == MODE_RANK || options.mode == MODE_CHECK ||
@@ -79,5 +85,8 @@ struct invocation invocation_read(char **argv)
         read_arguments(&options, argv);
         invocation.handoff = handoff_receive(options);
     }
+    if (option_is_typed(&options, "all-hosts") && !options.wait && options.mode != MODE_VERIFY &&
+        !invocation.off)
+        die("--all-hosts needs --wait or --verify");
     return invocation;
 }

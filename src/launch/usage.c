@@ -2,6 +2,7 @@
 
 static const char usage[] =
     "Usage: pbspin [OPTIONS] [--] LAUNCHER [ARGS...]\n"
+    "       pbspin --wait --all-hosts [OPTIONS] LAUNCHER [ARGS...]\n"
     "       pbspin --env[=sh|csh] [--unset] [OPTIONS] [LAUNCHER ...]\n"
     "       pbspin --dry-run [--json] [OPTIONS] [LAUNCHER ...]\n"
     "       pbspin --rank [OPTIONS] [--] PROGRAM [ARGS...]\n"
@@ -17,7 +18,7 @@ static const char usage[] =
     "      --task             wait for free cores, then run PROGRAM on them\n"
     "      --check            rehearse on every host; the program is not run\n"
     "      --verify           judge the ranks that run on this host now\n"
-    "      --all-hosts        the same for all the job's hosts, in one report\n"
+    "      --all-hosts        with --verify or --wait: all the job's hosts\n"
     "      --timeout SECONDS  how long --check and --all-hosts wait\n"
     "      --json             print the report as JSON\n"
     "\n"

@@ -7,7 +7,7 @@
 
 static bool is_off(const char *value)
 {
-    return is_among(value, "none* NONE* off OFF no NO false FALSE disable");
+    return is_among(lower_case(value), "none* off no false disable");
 }
 
 enum effect effect_of_policy(const char *value)
@@ -100,8 +100,7 @@ void bindings_drop(unsigned readers, struct changes *changes, struct messages *m
         if (!is_variable_name(name) || !equal(changes_get(changes, name), value))
             continue;
         changes_set(changes, name, equal(name, "KMP_AFFINITY") ? harmless_part(value) : NULL);
-        tell(messages, MESSAGE_REPLACED, "overriding the inherited %.80s; PBSPIN=off keeps it",
-             *variable);
+        tell(messages, MESSAGE_REPLACED, OVERRIDES_INHERITED, *variable);
     }
 }
 

@@ -64,8 +64,8 @@ struct words hydra_inherited(void)
     if (!path && getenv("HOME"))
         path = format("%s/.mpiexec.hydra.conf", getenv("HOME"));
     const char *text = path ? file_read(path, 1 << 16).chars : NULL;
-    return words_split(
-        text && (strstr(text, "-bind") || strstr(text, "_PIN")) ? "HYDRA_BINDING=file" : NULL, " ");
+    const bool binds = text && (strstr(text, "-bind") || strstr(text, "_PIN"));
+    return words_split(binds ? format("HYDRA_BINDING=(in %s)", path) : NULL, "\n");
 }
 
 static bool is_hydra(const struct launcher_file *file)
@@ -103,8 +103,8 @@ static const char *export_plan(struct changes *changes, const struct plan *plan,
 #define HYDRA_ROW                                                                                  \
     .read_line = hydra_read_line, .syntax = &hydra_syntax, .inherited = hydra_inherited,           \
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE", .per_host_option = "-ppn",              \
-    .daemon_per_run = true, .export_plan = export_plan, .unbinding = UNBINDING,                    \
-    .forwards_preload = true
+    .host_form = HOSTS_LIST, .hosts_option = "-hosts", .daemon_per_run = true,                     \
+    .export_plan = export_plan, .unbinding = UNBINDING, .forwards_preload = true
 
 const struct mpi mpi_mpich = {.name = "mpich", .recognises = is_hydra, HYDRA_ROW};
 const struct mpi mpi_mvapich = {.name = "mvapich", .recognises = is_mvapichs_hydra, HYDRA_ROW};
@@ -161,6 +161,8 @@ const struct mpi mpi_mvapich_rsh = {
     .recognises = is_mpirun_rsh,
     .read_line = read_rsh_line,
     .syntax = &hydra_syntax,
+    .host_form = HOSTS_FILE,
+    .hosts_option = "-hostfile",
     .per_host_option = "-ppn",
     .unbinding = UNBINDING,
     .forwards_preload = true,

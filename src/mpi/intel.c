@@ -37,7 +37,7 @@ static size_t progress_threads(void)
     const char *value = getenv("I_MPI_ASYNC_PROGRESS");
     size_t count = 1;
     parse_number(getenv("I_MPI_ASYNC_PROGRESS_THREADS"), 256, &count);
-    return value && is_among(value, "1 on ON yes YES enable true TRUE") ? count : 0;
+    return value && is_among(lower_case(value), "1 on yes enable true") ? count : 0;
 }
 
 /* Adds a rank's part of the list: a CPU for each progress thread, from the end of its domain. */
@@ -170,6 +170,8 @@ const struct mpi mpi_intel = {
     .syntax = &hydra_syntax,
     .inherited = hydra_inherited,
     .host_variables = "I_MPI_HYDRA_HOST_FILE I_MPI_HYDRA_HOSTS_GROUP",
+    .host_form = HOSTS_FILE,
+    .hosts_option = "-machinefile",
     .per_host_option = "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0 and -ppn",
     .export_plan = export_current,
     .unbinding = NO_PINNING " I_MPI_PIN=off",
@@ -186,6 +188,8 @@ const struct mpi mpi_intel4 = {
     .syntax = &hydra_syntax,
     .inherited = hydra_inherited,
     .host_variables = "I_MPI_HYDRA_HOST_FILE",
+    .host_form = HOSTS_FILE,
+    .hosts_option = "-machinefile",
     .per_host_option = "-perhost",
     .export_plan = export_old,
     .unbinding = NO_PINNING " I_MPI_PIN=disable",

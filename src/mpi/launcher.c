@@ -74,17 +74,28 @@ struct launcher launcher_identify(char **command, const char *path, const char *
     return launcher;
 }
 
-const char *launcher_inherited_binding(const struct launcher *launcher)
+/* What the environment and the user's files would say if they stood on the line. */
+static struct cmdline inherited_line(const struct mpi *mpi, bool with_variables)
 {
     struct words settings = process_own_environment();
-    if (launcher->mpi->inherited)
-        words_add_all(&settings, launcher->mpi->inherited().at);
+    const size_t variables = settings.count;
+    if (mpi->inherited)
+        words_add_all(&settings, mpi->inherited().at);
     struct cmdline line = {0};
     for (size_t i = 0; i < settings.count; i++) {
-        if (effect_of_setting(settings.at[i], READ_BY_RANK) == EFFECT_REBINDS)
-            return settings.at[i];
-        cmdline_add_setting(&line, settings.at[i], launcher->mpi->syntax);
+        const enum effect effect =
+            effect_of_setting(settings.at[i], mpi->syntax->reader | READ_BY_RANK);
+        if (with_variables || i >= variables || effect == EFFECT_NONE)
+            cmdline_add_setting(&line, settings.at[i], mpi->syntax);
+        if (with_variables && effect_of_setting(settings.at[i], READ_BY_RANK) == EFFECT_REBINDS)
+            line.binds = settings.at[i];
     }
+    return line;
+}
+
+const char *launcher_inherited_binding(const struct launcher *launcher)
+{
+    const struct cmdline line = inherited_line(launcher->mpi, true);
     return line.binds ? line.binds : line.mapping.unit != UNIT_HOST ? line.maps : line.unbinds;
 }
 
@@ -93,11 +104,10 @@ void launcher_drop_bindings(const struct launcher *launcher, struct changes *cha
 {
     const struct mpi *mpi = launcher->mpi;
     bindings_drop(mpi ? mpi->syntax->reader : READ_BY_LAUNCHERS, changes, messages);
-    const struct words filed = mpi && mpi->inherited ? mpi->inherited() : (struct words){0};
-    for (size_t i = 0; i < filed.count; i++)
-        if (effect_of_setting(filed.at[i], mpi->syntax->reader) == EFFECT_BINDS)
-            tell(messages, MESSAGE_REPLACED,
-                 "overriding the binding in your MPI's settings file; PBSPIN=off keeps it");
+    /* A binding in a file or in a mapping can't be dropped, but the agent overrides it. */
+    const char *other = mpi && mpi->inherited ? inherited_line(mpi, false).binds : NULL;
+    if (other)
+        tell(messages, MESSAGE_REPLACED, OVERRIDES_INHERITED, other);
 }
 
 /* These libraries bind again inside the rank, under any launcher. */

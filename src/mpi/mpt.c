@@ -52,6 +52,7 @@ const struct mpi mpi_mpt = {
     .recognises = recognises,
     .read_line = read_line,
     .syntax = &syntax,
+    .host_form = HOSTS_NODE_FILE,
     .per_host_option = "-ppn",
     .unbinding = "MPI_DSM_DISTRIBUTE=0",
     .forwards_preload = true,

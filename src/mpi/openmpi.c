@@ -1,7 +1,4 @@
 /* Open MPI: ORTE up to 4, PRRTE from 5. Each ignores the other's variables, so both are set. */
-#include <ctype.h>
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -10,6 +7,7 @@
 #include "base/message.h"
 #include "host/process.h"
 #include "host/program.h"
+#include "host/wrapper.h"
 #include "mpi/hosts.h"
 #include "mpi/launcher.h"
 
@@ -59,9 +57,7 @@ static const struct launcher_option options[] = {
 /* [ppr:COUNT:]UNIT[:QUALIFIER...], in any case. */
 static bool read_mapping(struct cmdline *line, const char *value)
 {
-    char *rest = format("%s", value);
-    for (char *next = rest; *next; next++)
-        *next = (char)tolower((unsigned char)*next);
+    char *rest = lower_case(value);
     const char *unit = strsep(&rest, ":");
     if (equal(unit, "rank-by"))
         return is_among(rest, "slot node core fill");
@@ -110,7 +106,9 @@ static void read_prrte_line(struct cmdline *line, char **command)
     own.options = changed;
     cmdline_read(line, command, &own);
     /* It gives the first segment's -x to those that have none of their own. */
-    line->threads = line->segments[0].threads;
+    const struct segment *first = line->segments;
+    if (!first->program || !wrapped_threads(first->program, first->end))
+        line->threads = first->threads;
 }
 
 static bool is_orte(const struct launcher_file *file)
@@ -194,20 +192,6 @@ static bool has_default_hosts(const struct launcher_file *file)
     return hosts.others && file_exists(path);
 }
 
-/* An open file that has no name, so that nothing is left behind. Returns its path, or NULL. */
-static const char *inherited_file(struct text content)
-{
-    const int fd = memfd_create("pbspin-rank-file", MFD_CLOEXEC);
-    const bool written =
-        fd >= 0 && write(fd, content.chars, content.length) == (ssize_t)content.length;
-    /* Well above the standard streams, in case one of them is closed. */
-    const int inherited = written ? fcntl(fd, F_DUPFD, 10) : -1;
-    if (fd >= 0)
-        close(fd);
-    const char *path = format("/dev/fd/%d", inherited);
-    return file_exists(path) ? path : NULL;
-}
-
 /* Any mapping makes Open MPI refuse a rank file. The usual one is overridden below. */
 static const char *clashing_parameter(const struct launcher_file *file)
 {
@@ -236,7 +220,7 @@ static const char *export_rank_file(struct changes *changes, const struct plan *
     for (size_t rank = 0; rank < plan->ranks; rank++)
         text_add(&lines, "rank %zu=%s slot=%s\n", rank, context->host,
                  set_spell_out(plan->domains[rank].cpus, ","));
-    const char *path = inherited_file(lines);
+    const char *path = file_unnamed(lines);
     if (!path)
         return "the rank file can't be written";
 
@@ -326,6 +310,8 @@ const struct mpi mpi_openmpi4 = {
     .syntax = &syntax,
     .inherited = inherited,
     .host_variables = HOST_VARIABLES,
+    .host_form = HOSTS_LISTS,
+    .hosts_option = "--host",
     .per_host_option = "--npernode",
     .export_plan = export_rank_file,
     .plan_can_stop_job = true,
@@ -342,6 +328,8 @@ const struct mpi mpi_openmpi5 = {
     .syntax = &syntax,
     .inherited = inherited,
     .host_variables = HOST_VARIABLES,
+    .host_form = HOSTS_LISTS,
+    .hosts_option = "--host",
     .per_host_option = "--npernode",
     .unbinding = UNBINDING,
     .tolerate_binding = tolerate_binding,

@@ -48,6 +48,8 @@ const struct mpi mpi_pals = {
     .read_line = read_line,
     .syntax = &syntax,
     .host_variables = "PALS_HOSTLIST PALS_HOSTFILE",
+    .host_form = HOSTS_FILE,
+    .hosts_option = "--hostfile",
     .per_host_option = "--ppn",
     .unbinding = "PALS_CPU_BIND=none",
     .forwards_preload = true,

@@ -64,6 +64,12 @@ static hwloc_bitmap_t numbers_in_grants(const char *grants, const char *tag)
     return numbers;
 }
 
+size_t gpu_hints_count(struct gpu_hints hints, const char *host)
+{
+    const char *entry = hints.files ? strstr(hints.files, format(",%s-gpu", host)) : NULL;
+    return entry ? words_split(copy_of(entry, 1 + strcspn(entry + 1, ",")), "+").count : 0;
+}
+
 static const char *device_list(struct words environment, const char *variables)
 {
     const struct words names = words_split(variables, " ");

@@ -33,6 +33,7 @@ static void add_chunk(struct holding *holding, struct numbers *shares, struct ch
     holding->threads_chosen = chunk.threads && (holding->threads_chosen || shares->count == 0);
     holding->host = chunk.host;
     holding->slots += chunk.cpus;
+    holding->gpus += chunk.gpus;
     holding->lines += chunk.ranks;
     holding->whole |= chunk.whole_host;
     for (size_t rank = 0; rank < chunk.ranks && shares->count < MAX_LOCAL_RANKS; rank++) {

@@ -147,6 +147,7 @@ static struct chunks pbs_chunks(struct words job)
             const char *host = hosts.count == vnodes.count ? hosts.at[chunks.count] : vnode;
             struct chunk chunk = {.host = copy_of(host, strcspn(host, "/[:")),
                                   .cpus = resource(vnode, "ncpus"),
+                                  .gpus = resource(vnode, "ngpus"),
                                   .ranks = MAX(resource(select.at[i], "mpiprocs"), 1),
                                   .threads = resource(select.at[i], "ompthreads")};
             chunk.on_vnode = !hosts_alike(copy_of(vnode, strcspn(vnode, ":")), chunk.host);

@@ -127,8 +127,7 @@ static struct assignment find_assignment(struct agent *agent)
         return roster_take(agent->launch, agent->number, agent->handoff, agent->rank,
                            &agent->workload, &agent->messages);
     const struct resources resources = resources_find(&agent->handoff, agent->rank);
-    const struct placement placement =
-        claim_cores(&resources, &agent->handoff, &agent->workload, CLAIM_NOW);
+    const struct placement placement = claim_cores(&resources, &agent->handoff, &agent->workload);
     messages_add_all(&agent->messages, placement.messages);
     if (!placement.ranks)
         return (struct assignment){0};

@@ -1,11 +1,9 @@
 #include "pin/claim.h"
 
 #include <errno.h>
-#include <sys/param.h>
-#include <unistd.h>
 
 #include "base/bounds.h"
-#include "host/record.h"
+#include "host/child.h"
 #include "mpi/bindings.h"
 
 struct reservations claim_reservations(const struct handoff *handoff)
@@ -13,53 +11,6 @@ struct reservations claim_reservations(const struct handoff *handoff)
     return handoff->options.topology
                ? (struct reservations){.fd = -1}
                : reservations_open(enclosure_decode(handoff->job.enclosure, handoff->job.id));
-}
-
-/* Another launch may be quicker between reading and taking, and then this one plans again. */
-static struct placement place_and_take(const struct resources *resources,
-                                       const struct handoff *handoff,
-                                       const struct workload *workload, enum claim claim)
-{
-    struct reservations reservations = claim_reservations(handoff);
-    struct messages first_layer = {0};
-    const int turn = claim == CLAIM_IN_TURN
-                         ? reservations_queue(&reservations,
-                                              resources_unpinned_cpus(resources, &handoff->options))
-                         : -1;
-    struct placement placement;
-    for (bool settled = false; !settled;) {
-        placement = placement_make(resources, handoff, workload, reservations_read(&reservations));
-        if (claim == CLAIM_NOTHING)
-            break;
-        if (claim == CLAIM_IN_TURN && (!placement.apart || placement.worth_waiting)) {
-            reservations_await(&reservations, placement.taken);
-        } else if (placement.apart) {
-            settled = reservations_take(&reservations, placement.reserved);
-        } else if (workload->alone && reservations.layer < MAX_LOCAL_RANKS) {
-            first_layer = reservations.layer++ == 0 ? placement.messages : first_layer;
-        } else {
-            reservations_join(&reservations, placement.reserved);
-            settled = true;
-        }
-    }
-    if (turn >= 0)
-        close(turn);
-    /* A later layer looks free, but the rank does share its core. */
-    if (reservations.layer > 0)
-        placement.messages = first_layer;
-    return placement;
-}
-
-/* Tasks that can't be pinned still take turns, on as many cores as the job has slots. */
-static void take_turn_unpinned(struct resources resources, const struct handoff *handoff,
-                               const struct workload *workload)
-{
-    hwloc_bitmap_t cpus = set_new();
-    for (size_t i = 0; i < resources.machine->core_count && i < MAX(workload->slots, 1); i++)
-        hwloc_bitmap_or(cpus, cpus, resources.machine->cores[i].cpus);
-    resources.cpus = cpus;
-    resources.share.mask = NULL;
-    place_and_take(&resources, handoff, workload, CLAIM_IN_TURN);
 }
 
 static void tell_bound(struct placement *placement)
@@ -76,14 +27,45 @@ static void tell_bound(struct placement *placement)
     tell_here(&placement->messages, MESSAGE_BOUND, "ranks on CPUs %s", words_join(domains, " | "));
 }
 
-struct placement claim_cores(const struct resources *resources, const struct handoff *handoff,
-                             const struct workload *workload, enum claim claim)
+bool claim_if_free(struct reservations *reservations, const struct resources *resources,
+                   const struct handoff *handoff, const struct workload *workload,
+                   struct placement *placement)
 {
+    const bool runs = options_say_run(&handoff->options);
+    /* Another launch may be quicker between reading and taking, and then this one plans again. */
+    do {
+        *placement = placement_make(resources, handoff, workload, reservations_read(reservations));
+        const bool waits = options_say_wait(&handoff->options);
+        if (!placement->apart || (waits && placement->worth_waiting))
+            return false;
+    } while (runs && !reservations_take(reservations, placement->reserved));
+    if (runs && handoff->options.voice == VOICE_VERBOSE)
+        tell_bound(placement);
+    return true;
+}
+
+/* Ranks that come one at a time fill the cores again in further layers, and so spread evenly. */
+static void share_cores(struct reservations *reservations, const struct resources *resources,
+                        const struct handoff *handoff, const struct workload *workload,
+                        struct placement *placement)
+{
+    const struct messages sharing = placement->messages;
+    bool settled = false;
+    while (workload->alone && !settled && ++reservations->layer < MAX_LOCAL_RANKS)
+        settled = claim_if_free(reservations, resources, handoff, workload, placement);
+    placement->messages = sharing;
+    reservations_join(reservations, placement->reserved);
+    if (handoff->options.voice == VOICE_VERBOSE)
+        tell_bound(placement);
+}
+
+struct placement claim_cores(const struct resources *resources, const struct handoff *handoff,
+                             const struct workload *workload)
+{
+    enum { PATIENCE_MILLISECONDS = 60000 };
     struct placement placement = {0};
     const char *obstacle = resources_obstacle(resources, handoff);
     if (obstacle) {
-        if (claim == CLAIM_IN_TURN && workload->alone && resources->machine)
-            take_turn_unpinned(*resources, handoff, workload);
         tell_here(&placement.messages, MESSAGE_UNPINNED, "not pinning: %s", obstacle);
         return placement;
     }
@@ -91,14 +73,26 @@ struct placement claim_cores(const struct resources *resources, const struct han
     if (beside.cpus && beside.gpus && handoff_is_from_here(handoff))
         return placement_make(resources, handoff, workload, beside);
 
-    placement = place_and_take(resources, handoff, workload, claim);
-    if (claim != CLAIM_NOTHING && record_problem())
+    /*
+     * The first host has counted this host's cores as free, but a killed launch's ranks may still
+     * be on them. Launches over several hosts could wait for each other, so those don't for ever.
+     */
+    const bool runs = options_say_run(&handoff->options);
+    const bool waits = runs && handoff->options.wait && !workload->alone;
+    const uint64_t deadline =
+        handoff->launch.on_one_host ? 0 : clock_milliseconds() + PATIENCE_MILLISECONDS;
+    struct reservations reservations = claim_reservations(handoff);
+    bool is_free = false;
+    do
+        is_free = claim_if_free(&reservations, resources, handoff, workload, &placement);
+    while (!is_free && waits && reservations_await(&reservations, deadline));
+    if (!is_free && runs)
+        share_cores(&reservations, resources, handoff, workload, &placement);
+    if (runs && record_problem())
         tell_here(&placement.messages, MESSAGE_RECORD,
                   "launches side by side may collide, as %s; PBSPIN_RECORD_DIR can name another "
                   "local directory",
                   record_problem());
-    if (claim != CLAIM_NOTHING && handoff->options.voice == VOICE_VERBOSE)
-        tell_bound(&placement);
     return placement;
 }
 

@@ -23,6 +23,7 @@ static const struct field fields[] = {
     HANDED("gpu-users", job.gpus.users),
     HANDED("launch", launch.id),
     HANDED("action", launch.action),
+    HANDED("one-host", launch.on_one_host),
     HANDED("most", launch.most_ranks),
     HANDED("map-by", launch.mapping.unit),
     HANDED("map-ranks", launch.mapping.ranks),

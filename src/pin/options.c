@@ -113,12 +113,11 @@ static const struct row {
     {OPTION("verify", mode), 0, ANY, KEPT, MODE_VERIFY, NULL},
     {OPTION("help", mode), 'h', ANY, KEPT, MODE_HELP, NULL},
     {OPTION("version", mode), 'V', ANY, KEPT, MODE_VERSION, NULL},
-    {OPTION("dry-run", dry_run), 0, LAUNCH, KEPT, 0, NULL},
+    {OPTION("dry-run", dry_run), 0, LAUNCH | TASK, KEPT, 0, NULL},
     {OPTION("unset", unset), 0, ENV, KEPT, 0, NULL},
     {OPTION("json", json), 0, DRY_RUN | CHECK | VERIFY, KEPT, 0, NULL},
     {OPTION("topology", topology), 0, DRY_RUN, KEPT, 0, NULL},
     {OPTION("timeout", seconds), 0, CHECK | VERIFY, KEPT, 0, read_seconds},
-    {OPTION("all-hosts", all_hosts), 0, VERIFY, KEPT, 0, NULL},
     {OPTION("mpi", mpi), 0, LAUNCHING | TASK, KEPT, 0, read_mpi},
     {OPTION("site", site), 0, LAUNCHING | RANK, KEPT, 0, NULL},
     {OPTION("ranks", ranks), 'n', LAUNCHING | RANK, PASSED_ON, 0, read_ranks},
@@ -134,6 +133,7 @@ static const struct row {
     {OPTION("strict", strict), 0, PINNING, PASSED_ON, 0, NULL},
     {OPTION("no-agent", no_agent), 0, LAUNCHING, PASSED_ON, 0, NULL},
     {OPTION("wait", wait), 0, LAUNCHING | TASK, PASSED_ON, 0, NULL},
+    {OPTION("all-hosts", all_hosts), 0, LAUNCHING | VERIFY, PASSED_ON, 0, NULL},
     {OPTION("verbose", voice), 'v', ANY, PASSED_ON, VOICE_VERBOSE, NULL},
     /* The row above passes on either voice. */
     {OPTION("quiet", voice), 'q', ANY, KEPT, VOICE_QUIET, NULL},
@@ -266,6 +266,9 @@ bool option_is_typed(const struct options *options, const char *name)
 
 const char *options_problem(const struct options *options)
 {
+    if (options->mode == MODE_TASK && option_is_typed(options, "all-hosts"))
+        return "a task runs on this host; for all the job's, use 'pbspin --wait --all-hosts mpirun "
+               "-n 1 PROGRAM', or GNU parallel's --sshloginfile in front of --task";
     for (const struct row *row = rows; row < rows_end; row++)
         if (option_is_typed(options, row->field.name) && !has_use(row, options))
             return row->modes == DRY_RUN ? format("--%s needs --dry-run", row->field.name)
@@ -279,4 +282,9 @@ const char *options_problem(const struct options *options)
 bool options_say_run(const struct options *options)
 {
     return !options->dry_run && options->mode != MODE_ENV && options->mode != MODE_CHECK;
+}
+
+bool options_say_wait(const struct options *options)
+{
+    return options->wait || options->mode == MODE_TASK;
 }

@@ -78,25 +78,33 @@ static size_t planned_threads(const struct workload *workload, size_t cpus)
     const struct threads threads = workload->threads;
     /* A cpuset may hold siblings that weren't asked for. */
     const size_t room = workload->slots_exact ? MIN(cpus, workload->slots) : cpus;
-    const bool fits = !workload->alone && workload->ranks * threads.count <= room;
+    const bool fits = workload->ranks * threads.count <= room;
     return workload->rank_threads.count ? 0 : fits ? threads.count : threads_chosen(threads);
+}
+
+size_t workload_width(const struct workload *workload, const struct options *options, size_t rank)
+{
+    const struct numbers listed = options->widths;
+    if (listed.count == 1 || listed.count >= workload->ranks)
+        return listed.at[listed.count == 1 ? 0 : rank];
+    const size_t own = own_threads(workload, rank);
+    return own ? own : MAX(threads_chosen(workload->threads), 1);
 }
 
 static struct request request_for(const struct handoff *handoff, const struct workload *workload,
                                   size_t cores, size_t cpus)
 {
     const struct options *options = &handoff->options;
+    const bool exact = workload->alone || options->wait;
     struct request request = {.ranks = workload->ranks,
-                              .threads = planned_threads(workload, cpus),
+                              .threads = planned_threads(workload, exact ? 0 : cpus),
                               .threads_loose = workload->threads.origin != ORIGIN_TYPED,
                               .mapping = handoff->launch.mapping};
-    size_t width = options->widths.count == 1 ? options->widths.at[0] : 0;
-    if (workload->alone && !width)
-        width = MAX(request.threads, 1);
-    if (width) {
-        request.widths = equal_widths(request.ranks, width);
-    } else if (options->widths.count >= workload->ranks) {
-        request.widths = options->widths.at;
+    if (exact || options->widths.count == 1 || options->widths.count >= workload->ranks) {
+        size_t *widths = arena_alloc(workload->ranks, sizeof *widths);
+        for (size_t rank = 0; rank < workload->ranks; rank++)
+            widths[rank] = workload_width(workload, options, rank);
+        request.widths = widths;
     } else if (workload->rank_threads.count >= workload->ranks) {
         request.widths = widths_by_threads(workload, cores);
     }
@@ -127,7 +135,7 @@ void tell_lowered_threads(struct messages *messages, const struct handoff *hando
 {
     /* This happens on every host of most PBS jobs, so the first host speaks for all. */
     const bool is_far = handoff->host && !handoff_is_from_here(handoff);
-    if (!is_far && handoff->options.mode != MODE_TASK)
+    if (!is_far && !options_say_wait(&handoff->options))
         tell_here(messages, MESSAGE_THREADS,
                   "lowered OMP_NUM_THREADS from PBS's default, the whole chunk, to %s; -t chooses "
                   "another count",
@@ -254,9 +262,15 @@ static bool straddles_needlessly(const struct machine *machine, hwloc_const_bitm
     return inside >= machine_count_cores(machine, share) / domain->cores;
 }
 
-static void tell_sharing(struct messages *messages, const struct workload *workload, size_t left,
-                         size_t needed)
+static void tell_sharing(struct messages *messages, const struct options *options,
+                         const struct workload *workload, size_t left, size_t needed)
 {
+    if (options_say_wait(options) && !options_say_run(options)) {
+        tell_here(messages, MESSAGE_WAITING,
+                  "it would wait, as it needs %s and your other launches leave %zu",
+                  plural(needed, "core"), left);
+        return;
+    }
     const char *remedy =
         workload->alone ? "--task would wait for free cores"
         : threads_are_adjustable(workload->threads)
@@ -310,7 +324,8 @@ struct placement placement_make(const struct resources *resources, const struct 
         if (placement.apart) {
             request = beside;
         } else {
-            tell_sharing(&placement.messages, workload, left, request_cores(&beside));
+            tell_sharing(&placement.messages, &handoff->options, workload, left,
+                         request_cores(&beside));
             cpus = share;
         }
     }
@@ -324,7 +339,8 @@ struct placement placement_make(const struct resources *resources, const struct 
     if (placement.plan.crowding != CROWDING_NONE && !keeps_to_slots)
         tell_crowding(&placement, resources, handoff->launch.spreading, needed, cpus);
     assign_domains(&placement, resources);
-    placement_assign_devices(&placement, resources, workload, gpus);
+    placement_assign_devices(&placement, resources, workload, gpus,
+                             workload->alone || handoff->options.wait);
     assign_threads(&placement, handoff, workload, request.threads > 0);
     placement.reserved = all_reserved(&placement);
     if (workload->alone && !hwloc_bitmap_isequal(cpus, share))

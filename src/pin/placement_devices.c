@@ -71,10 +71,10 @@ static void assign_nics(const struct placement *placement, const struct workload
 }
 
 void placement_assign_devices(struct placement *placement, const struct resources *resources,
-                              const struct workload *workload, struct devices gpus)
+                              const struct workload *workload, struct devices gpus, bool one_each)
 {
     const struct plan *plan = &placement->plan;
-    const size_t each = workload->alone ? 1 : MAX(gpus.count / plan->ranks, 1);
+    const size_t each = one_each ? 1 : MAX(gpus.count / plan->ranks, 1);
     const struct numbers *rank_gpus =
         gpus.count ? gpus_assign(gpus, resources->machine, plan, each) : NULL;
     /* Ranks that pick by their number all see all the GPUs, with each one's own at its number. */
@@ -84,7 +84,7 @@ void placement_assign_devices(struct placement *placement, const struct resource
     for (size_t rank = 0; rank_gpus && rank < plan->ranks; rank++)
         assign_gpus(placement, &placement->ranks[rank], &resources->grant, gpus, rank_gpus[rank],
                     in_order.count ? in_order : rank_gpus[rank]);
-    if (!workload->alone && gpus.count > each * plan->ranks)
+    if (!one_each && gpus.count > each * plan->ranks)
         tell_here(&placement->messages, MESSAGE_IDLE,
                   "%s idle, as %zu ranks can't share %zu evenly; run a rank for each GPU",
                   gpus.count - each * plan->ranks == 1

@@ -120,13 +120,11 @@ static bool each_segment_has_hosts(const struct cmdline *line)
     return line->segment_count > 1;
 }
 
-static struct hosts deal_ranks(const struct launcher *launcher, struct hosts hosts, size_t units)
+static struct hosts deal_ranks(const struct launcher *launcher, struct hosts hosts, size_t asked)
 {
     const struct cmdline *line = &launcher->line;
     const size_t total = cmdline_ranks(line);
-    const size_t per_host = line->mapping.ranks          ? line->mapping.ranks * units
-                            : line->round_robin && total ? 1
-                                                         : line->ranks_per_host;
+    const size_t per_host = line->round_robin && total ? 1 : asked;
     struct hosts dealt = {.spelling = hosts.spelling, .binds = hosts.binds};
     if (!each_segment_has_hosts(line)) {
         const bool keeps_runs = launcher->file && launcher->mpi->daemon_per_run;
@@ -191,6 +189,7 @@ struct rank_map rank_map_of(const struct launcher *launcher, size_t threads, siz
     const bool sized = cmdline_ranks(line) || line->ranks_per_host || line->mapping.ranks;
     const bool follows_rules = launcher->file && !line->unknown && !line->moves;
     struct rank_map map = {.here_alone = !hosts.others && !hosts.respelled && !line->unknown};
+    map.per_host = line->mapping.ranks ? line->mapping.ranks * units : line->ranks_per_host;
     if (cmdline_ranks(line) && !hosts.others)
         map.certainty = COUNT_STATED;
     else if (follows_rules && (hosts.count ? hosts.spelling != NULL : sized && !hosts.others))
@@ -198,7 +197,7 @@ struct rank_map rank_map_of(const struct launcher *launcher, size_t threads, siz
     if (hosts.count == 0 && sized)
         hosts_add_list(&hosts, host_name(), host_name());
 
-    count_ranks(&map, launcher, number_ranks(&map, deal_ranks(launcher, hosts, units)));
+    count_ranks(&map, launcher, number_ranks(&map, deal_ranks(launcher, hosts, map.per_host)));
     take_threads(&map, line, threads);
     /* Hydra starts a daemon for each run of a host's lines, and each counts only its own ranks. */
     const bool splits_hosts = launcher->file && launcher->mpi->daemon_per_run &&

@@ -1,14 +1,12 @@
 #include "pin/reservation.h"
 
-#include <pthread.h>
-#include <semaphore.h>
 #include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/bounds.h"
-#include "host/record.h"
+#include "host/child.h"
 
 /* The file is cut into tables with a byte for each member of a set. */
 enum {
@@ -18,14 +16,13 @@ enum {
     GPU_IDS = 1024,
 };
 
-struct spans {
-    struct span *at;
-    size_t count;
-};
+/* Behind the tables, each tally has room for every process to lock as many bytes as it holds. */
+enum { PROCESS_BITS = 17, TALLY_BITS = PROCESS_BITS + 22 };
+static const off_t tallies_start = (off_t)1 << 61;
 
 struct reservations reservations_open(struct enclosure outer)
 {
-    return (struct reservations){record_open("cores", ""), outer, 0};
+    return (struct reservations){.fd = record_hold("cores", ""), .outer = outer};
 }
 
 static off_t table_start(const struct reservations *reservations, bool inner, size_t table)
@@ -49,35 +46,57 @@ static void add_locked(int fd, struct span span, struct spans *locked)
     }
 }
 
-static hwloc_bitmap_t read_table(const struct reservations *reservations, bool inner, size_t table,
-                                 struct spans *locked)
+static hwloc_bitmap_t read_table(struct reservations *reservations, bool inner, size_t table)
 {
     const off_t start = table_start(reservations, inner, table);
-    size_t i = locked->count;
-    add_locked(reservations->fd, (struct span){start, start + MAX_CPU_NUMBER + 1}, locked);
+    struct spans *seen = &reservations->seen;
+    size_t i = seen->count;
+    add_locked(reservations->fd, (struct span){start, start + MAX_CPU_NUMBER + 1}, seen);
     hwloc_bitmap_t members = set_new();
-    for (; i < locked->count; i++)
-        hwloc_bitmap_set_range(members, (unsigned)(locked->at[i].start - start),
-                               (int)(locked->at[i].end - start - 1));
+    for (; i < seen->count; i++)
+        hwloc_bitmap_set_range(members, (unsigned)(seen->at[i].start - start),
+                               (int)(seen->at[i].end - start - 1));
     return members;
 }
 
-static struct reserved read_all(const struct reservations *reservations, struct spans *locked)
+struct reserved reservations_read(struct reservations *reservations)
 {
     hwloc_const_bitmap_t lent = reservations->outer.cpus;
     hwloc_bitmap_t cpus = set_new();
     if (!lent || reservations->outer.kind == ENCLOSURE_PROGRAM)
-        cpus = read_table(reservations, false, reservations->layer, locked);
+        cpus = read_table(reservations, false, reservations->layer);
     if (lent) {
         hwloc_bitmap_andnot(cpus, cpus, lent);
-        hwloc_bitmap_or(cpus, cpus, read_table(reservations, true, reservations->layer, locked));
+        hwloc_bitmap_or(cpus, cpus, read_table(reservations, true, reservations->layer));
     }
-    return (struct reserved){cpus, read_table(reservations, lent != NULL, GPU_TABLE, locked)};
+    return (struct reserved){cpus, read_table(reservations, lent != NULL, GPU_TABLE)};
 }
 
-struct reserved reservations_read(const struct reservations *reservations)
+size_t *reservations_read_tallies(struct reservations *reservations, size_t count)
 {
-    return read_all(reservations, &(struct spans){0});
+    lock_wait(reservations->fd, F_WRLCK, (struct span){tallies_start - 1, tallies_start});
+    struct spans *seen = &reservations->seen;
+    size_t i = seen->count;
+    add_locked(reservations->fd,
+               (struct span){tallies_start, tallies_start + ((off_t)count << TALLY_BITS)}, seen);
+    size_t *tallies = arena_alloc(count, sizeof *tallies);
+    for (; i < seen->count; i++)
+        tallies[(seen->at[i].start - tallies_start) >> TALLY_BITS] +=
+            (size_t)(seen->at[i].end - seen->at[i].start);
+    return tallies;
+}
+
+void reservations_add(const struct reservations *reservations, size_t tally, size_t amount)
+{
+    const off_t start =
+        tallies_start + ((off_t)tally << TALLY_BITS) + ((off_t)getpid() << PROCESS_BITS);
+    if (amount > 0)
+        lock_try(reservations->fd, F_WRLCK, (struct span){start, start + (off_t)amount});
+}
+
+void reservations_close_tallies(const struct reservations *reservations)
+{
+    lock_try(reservations->fd, F_UNLCK, (struct span){tallies_start - 1, tallies_start});
 }
 
 static void add_spans(struct spans *spans, off_t origin, hwloc_const_bitmap_t members)
@@ -134,10 +153,9 @@ void reservations_release(const struct reservations *reservations, struct reserv
 /*
  * Each waiter locks the byte of the microsecond when it came, and sleeps on one just before that.
  */
-int reservations_queue(const struct reservations *reservations, hwloc_const_bitmap_t cpus)
+int reservations_queue(const char *key)
 {
-    const int fd =
-        record_open("queue", format("%d %s", reservations->outer.holder, set_format(cpus)));
+    const int fd = record_open("queue", key);
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     off_t ticket = (off_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
@@ -156,57 +174,28 @@ int reservations_queue(const struct reservations *reservations, hwloc_const_bitm
     return fd;
 }
 
-struct watcher {
-    pthread_t thread;
-    int fd;
-    struct span span;
-    sem_t *freed;
-};
-
-static void *watch(void *argument)
+static bool is_still_locked(int fd, struct span span)
 {
-    const struct watcher *watcher = argument;
-    if (!lock_wait(watcher->fd, F_WRLCK, watcher->span))
-        sleep(1);
-    sem_post(watcher->freed);
-    return NULL;
+    struct span found = span;
+    return span.start >= span.end ||
+           (lock_find(fd, &found) && is_still_locked(fd, (struct span){span.start, found.start}) &&
+            is_still_locked(fd, (struct span){found.end, span.end}));
 }
 
-/* A thread can sleep on only one lock, so there is one for each holder. */
-void reservations_await(const struct reservations *reservations, struct reserved taken)
+bool reservations_await(struct reservations *reservations, uint64_t deadline)
 {
-    struct spans locked = {0};
-    const struct reserved now = read_all(reservations, &locked);
-    if (!hwloc_bitmap_isequal(now.cpus, taken.cpus) || !hwloc_bitmap_isequal(now.gpus, taken.gpus))
-        return;
-
-    sem_t freed;
-    sem_init(&freed, 0, 0);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 256 << 10);
-    struct watcher *watchers = arena_alloc(locked.count, sizeof *watchers);
-    size_t started = 0;
-    for (; started < locked.count; started++) {
-        struct watcher *watcher = &watchers[started];
-        *watcher =
-            (struct watcher){.fd = reservations->fd, .span = locked.at[started], .freed = &freed};
-        if (pthread_create(&watcher->thread, &attributes, watch, watcher) != 0)
-            break;
+    const struct spans seen = reservations->seen;
+    reservations->seen = (struct spans){0};
+    while (!deadline || clock_milliseconds() < deadline) {
+        const int bell = record_bell(reservations->fd);
+        for (size_t i = 0; i < seen.count; i++)
+            if (!is_still_locked(reservations->fd, seen.at[i]))
+                return true;
+        /* Only a parent rings, and not if it is killed, so the first in line also looks now and
+         * then. */
+        record_sleep(reservations->fd, bell, 100 + seen.count);
     }
-    /* A large farm can reach the user's limit on threads. */
-    if (started > 0 && started == locked.count)
-        sem_wait(&freed);
-    else
-        usleep(50000);
-
-    for (size_t i = 0; i < started; i++)
-        pthread_cancel(watchers[i].thread);
-    for (size_t i = 0; i < started; i++)
-        pthread_join(watchers[i].thread, NULL);
-    lock_each(reservations->fd, F_UNLCK, locked);
-    pthread_attr_destroy(&attributes);
-    sem_destroy(&freed);
+    return false;
 }
 
 size_t reserved_gpu_load(struct reserved taken, unsigned gpu)

@@ -1,8 +1,6 @@
 /* The file has a line with the rank count, and then one for each rank. */
 #include "pin/roster.h"
 
-#include <unistd.h>
-
 #include "base/bounds.h"
 #include "base/fields.h"
 #include "host/record.h"
@@ -40,7 +38,7 @@ static char *write_roster(int fd, const struct handoff *handoff, const struct ra
                           const struct workload *workload, struct messages *messages)
 {
     const struct resources resources = resources_find(handoff, rank);
-    const struct placement placement = claim_cores(&resources, handoff, workload, CLAIM_NOW);
+    const struct placement placement = claim_cores(&resources, handoff, workload);
     messages_add_all(messages, placement.messages);
     /* Under --strict, the other ranks stop because they find no line. */
     const bool stops = handoff->options.strict && messages_hold_warning(placement.messages);
@@ -66,21 +64,23 @@ struct assignment roster_take(const char *launch, size_t number, struct handoff 
     /* Spawned ranks can have the numbers of ranks that still run. They get a roster of their own.
      */
     for (size_t generation = 0;; generation++) {
-        const int fd = record_open("roster", format("%zu %s", generation, launch));
+        const int fd = record_hold("roster", format("%zu %s", generation, launch));
         lock_wait(fd, F_WRLCK, door);
         char *roster = record_read(fd);
         const bool in_force = roster && lock_find(fd, &(struct span){1, MAX_LOCAL_RANKS + 1});
         size_t line = number;
         if ((in_force && strtoul(roster, NULL, 10) != workload->ranks) ||
             !lock_line(fd, &line, workload->ranks, !rank->local_count)) {
-            close(fd);
+            lock_try(fd, F_UNLCK, door);
+            /* The ranks that have spawned them will not make way. */
+            handoff.options.wait = false;
             handoff.launch.planned_beside = (struct reserved){0};
             continue;
         }
         if (!in_force)
             roster = write_roster(fd, &handoff, rank, workload, messages);
         const struct assignment own = read_line(roster, line);
-        if (in_force && own.cpus) {
+        if (own.cpus && (in_force || handoff.launch.planned_beside.cpus)) {
             const struct reservations reservations = claim_reservations(&handoff);
             reservations_join(&reservations, own.reserved);
         }

@@ -175,12 +175,13 @@ int check_launch(struct invocation invocation)
     options->strict = options->site = false;
     options->voice = VOICE_TAGGED;
     const size_t seconds = options->seconds ? options->seconds : DEFAULT_SECONDS;
-    const struct launch launch = launch_gather(&invocation);
+    struct turn turn;
+    const struct launch launch = launch_in_turn(&invocation, &turn);
     if (!launch.launcher.file || launch.launcher.mpi->takes_agent_as_program)
         die("--check cannot tell which word is the program, as %s is no MPI launcher that pbspin "
             "knows; give it the mpirun line itself",
             launch.command[0]);
-    const struct outcome outcome = launch_act(&launch);
+    const struct outcome outcome = launch_act(&launch, &turn);
     affinity_raise_locked_memory();
 
     /* A hook whose agent is missing stops the whole launch, so the first run does without. */

@@ -4,6 +4,15 @@
 #include "report/page.h"
 #include "report/report.h"
 
+static const char *chosen_hosts(const struct launch *launch)
+{
+    struct words entries = {0};
+    for (size_t i = 0; launch->handoff.options.all_hosts && i < launch->map.hosts.count; i++)
+        words_add(&entries, format("%s on %s", plural(launch->map.hosts.runs[i].slots, "rank"),
+                                   launch->map.hosts.runs[i].name));
+    return entries.count ? words_join(entries, ", ") : NULL;
+}
+
 static void add_summary(struct text *page, const struct report *report)
 {
     const struct launch *launch = report->launch;
@@ -27,10 +36,11 @@ static void add_summary(struct text *page, const struct report *report)
              share->source, narrowed ? ", narrowed by --cpus or --exclude" : "")},
         {"Taken  ",
          *taken_cpus(report) ? format("%s, by your other launches", taken_cpus(report)) : NULL},
+        {"Hosts  ", chosen_hosts(launch)},
         {"MPI    ", mpi ? mpi->name : "any"},
         {"Route  ", format("%s: %s", route_name(outcome->route), meanings[outcome->route])},
         {"Runs   ", outcome->decision.action == ACTION_PLACE
-                        ? "as a threaded program, on the cores below"
+                        ? "as a program of its own, on the cores below"
                     : launch->command[0] && launch_awaits_launcher(launch)
                         ? "on all these CPUs; the plan is for launches that it starts"
                         : NULL},

@@ -6,7 +6,7 @@
 #include "base/arena.h"
 
 enum { HOST, KIND, FIRST };
-enum { HELD_CPUS = FIRST, HELD_CORES, SOURCE, SLOTS, LAUNCH_SIZE, UNREADABLE, HOST_END };
+enum { HELD_CPUS = FIRST, HELD_CORES, SOURCE, SLOTS, LAUNCH_SIZE, UNREADABLE, WAITING, HOST_END };
 enum {
     NUMBER = FIRST,
     PID,
@@ -72,12 +72,16 @@ void observed_print(const struct observed_host *host)
         RECORD(host, "unresolved", ready->unresolved.at[i]);
     for (size_t i = 0; i < ready->libraries.count; i++)
         RECORD(host, "library", ready->libraries.at[i]);
+    for (size_t i = 0; i < host->messages.count; i++)
+        RECORD(host, "message", message_kind_name(host->messages.at[i].kind),
+               host->messages.at[i].text);
     if (ready->known)
         RECORD(host, "readiness", number(ready->locked_kib), number(ready->rdma_devices),
                number(ready->active_ports), number(ready->lacks_dat_conf));
     RECORD(host, "host", host->held ? host->held->list : "",
            host->held ? set_format(host->held->cores) : "", host->source ? host->source : "",
-           number(host->slots), number(host->launch_size), number(host->unreadable));
+           number(host->slots), number(host->launch_size), number(host->unreadable),
+           number(host->waiting));
 }
 
 /* A job's ranks have few distinct masks, so each is parsed and stored once. */
@@ -161,6 +165,7 @@ static void read_record(struct observed_host *host, struct reader *reader, char 
         host->source = text_in(field[SOURCE]) ? text_in(field[SOURCE]) : "unknown";
         host->slots = number_in(field[SLOTS], INT_MAX, 0);
         host->launch_size = number_in(field[LAUNCH_SIZE], INT_MAX, 0);
+        host->waiting = number_in(field[WAITING], INT_MAX, 0);
         host->unreadable = number_in(field[UNREADABLE], INT_MAX, 0);
     } else if (equal(field[KIND], "readiness") && count == READINESS_END) {
         ready->known = true;

@@ -47,6 +47,8 @@ static void add_host(struct text *json, const struct report *report,
         json_string(json, "taken", taken_cpus(report));
         json_bool(json, "ranks_guessed", ranks_are_guessed(report));
     }
+    if (report->kind == REPORT_VERIFY)
+        json_number(json, "waiting", host->waiting, SIZE_MAX);
     json_open(json, "ranks", '[');
     for (size_t i = 0; i < host->rank_count; i++)
         add_rank(json, report->kind, &host->ranks[i],

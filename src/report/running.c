@@ -8,6 +8,7 @@
 #include "host/affinity.h"
 #include "host/cgroup.h"
 #include "host/program.h"
+#include "launch/launch.h"
 #include "report/members.h"
 
 struct thread {
@@ -58,7 +59,8 @@ static struct member *head_of(struct member *member)
  */
 static bool may_be_work(const struct member *member, const char *job)
 {
-    return !starts_ranks(member) && !is_among(member->name, "pbspin pbsdsh pbs_* ssh sshd*") &&
+    return !starts_ranks(member) &&
+           !is_among(member->name, "pbspin pbsdsh pbs_* ssh sshd* " WAITER_NAME) &&
            (job || program_uses_openmp(format("/proc/%d/exe", member->process.pid)));
 }
 
@@ -105,11 +107,12 @@ static void add_thread(struct work *work, const struct thread *thread,
     struct observed_rank *rank = &work->rank;
     rank->strays |= !hwloc_bitmap_isincluded(cpus, host->held->cpus) && !starts_ranks(member);
     if (member->enclosure.cpus && !rank->planned &&
-        (member->enclosure.holder == work->head->process.pid || !work->head->rank.variables))
+        (member->enclosure.holder == work->head->process.pid ||
+         member->enclosure.holder == work->head->process.parent || !work->head->rank.variables))
         rank->planned = mask_on(machine, member->enclosure.cpus);
 
     /* The program is the first busy process, or else the youngest: a script only waits for it. */
-    if (rank->busy_count == 0 &&
+    if (rank->busy_count == 0 && !(work->program && equal(member->name, "pbspin")) &&
         (busy || !work->program || member->process.start > work->program->process.start)) {
         work->program = member;
         work->program_cpus = cpus;
@@ -176,6 +179,37 @@ static void add_ranks(struct observed_host *host, struct members members, const 
     }
 }
 
+static const char *describe_waiter(const struct member *waiter)
+{
+    const struct text line = file_read(format("/proc/%d/cmdline", waiter->process.pid), 100);
+    for (size_t i = 0; i + 1 < line.length; i++)
+        line.chars[i] = line.chars[i] ? line.chars[i] : ' ';
+    return format("process %d (%s)", waiter->process.pid, line.chars ? line.chars : "gone");
+}
+
+/* All who wait stand behind the one that came first, or behind one that is stopped. */
+static void add_waiters(struct observed_host *host, struct members members)
+{
+    const struct member *first = NULL;
+    const struct member *stopped = NULL;
+    for (const struct member *member = members.at; member < members.at + members.count; member++) {
+        if (!equal(member->name, WAITER_NAME))
+            continue;
+        host->waiting++;
+        first = first && first->process.start <= member->process.start ? first : member;
+        stopped = !stopped && member->process.state == 'T' ? member : stopped;
+    }
+    if (first)
+        tell_here(&host->messages, MESSAGE_WAITING,
+                  "%zu tasks or launches wait for the cores of those that run, led by %s; a "
+                  "pipeline has to be one task",
+                  host->waiting, describe_waiter(first));
+    if (stopped)
+        tell_here(&host->messages, MESSAGE_WAITING,
+                  "%s is stopped, and holds up all who came after it; continue it or kill it",
+                  describe_waiter(stopped));
+}
+
 struct observed_host running_observe(const char **job, const struct machine *machine)
 {
     const struct members members = members_find(*job);
@@ -190,6 +224,7 @@ struct observed_host running_observe(const char **job, const struct machine *mac
     if (!held)
         held = *job || getuid() == 0 ? machine->cpus : affinity_reach();
     host.held = mask_on(machine, held);
+    add_waiters(&host, members);
     add_ranks(&host, members, *job, machine);
     return host;
 }

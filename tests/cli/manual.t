@@ -32,3 +32,8 @@ $ for option in $(pbspin --help | grep -oE -- '--[a-z-]+' | sort -u); do
 >     tr -d '\\' <"$ROOT/man/pbspin.1" | grep -qE -- "^\.It .* ${option#-}( |\$)" && echo listed || echo "$option"
 > done | sort -u
 listed
+
+# The README's ensemble runs every member
+$ needs mpirun; two_cores; for n in 1 2 3; do mkdir run$n; ln -s "$ROOT/tests/bin/where" run$n/model; done
+$ eval "$(grep '^for member' "$ROOT/README.md")" | sort | xargs
+0 A 0 A 0 A 1 B 1 B 1 B

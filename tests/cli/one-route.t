@@ -44,7 +44,7 @@ $ pbspin --cpus "$B" mpirun.mpich -f hosts -n 1 where
 0 B
 $ echo "-bind-to user:$A,$A" >.mpiexec.hydra.conf
 $ HOME=$PWD pbspin mpirun.mpich -n 2 where | sort | xargs
-pbspin: overriding the binding in your MPI's settings file; PBSPIN=off keeps it
+pbspin: overriding the inherited HYDRA_BINDING=(in ./.mpiexec.hydra.conf); PBSPIN=off keeps it
 0 A 1 B
 $ fake_mpis; printf '#!/bin/sh\nI_MPI_MPIRUN=mpirun mpirun.mpich "$@"\n' >intel/mpirun
 $ pbspin intel/mpirun -n 2 where | sort | xargs

@@ -136,3 +136,22 @@ $ needs mpirun.mpich; two_cores
 $ pbspin --task mpirun.mpich -n 1 -bind-to "user:$B" where 2>&1 | sed 's/, so they.*//; s/ [0-9]*$//' | tail -n 2
 pbspin: HOST: the launcher bound ranks outside the job's CPUs
 0 A
+
+# Whatever env does to the variables, the launcher behind it is pinned
+$ needs mpirun.mpich; two_cores
+$ pbspin env -i PATH="$PATH" A="$A" B="$B" mpirun.mpich -ppn 2 where | sort | xargs; pbspin env LD_PRELOAD=libm.so.6 mpirun.mpich -ppn 2 where | sort | xargs
+0 A 1 B
+0 A 1 B
+$ pbspin env PBSPIN=off mpirun.mpich -n 2 where | sort | xargs
+0 AB 1 AB
+
+# An option that the launcher's line makes void gets a note
+$ fake_mpis; plan -t 2 --exclude 0 ompi4/mpirun -x OMP_NUM_THREADS=1 --bind-to core -n 1 app
+pbspin: ignoring -t, as the launcher's line sets OMP_NUM_THREADS=1
+pbspin: standing aside, as '--bind-to core' places the ranks; drop it to let pbspin place them
+pbspin: --exclude has no effect while pbspin stands aside
+openmpi none
+$ OMPI_MCA_rmaps_base_mapping_policy=slot:PE=1 plan ompi4/mpirun -n 1 app; plan ompi5/mpirun -n 1 env OMP_NUM_THREADS=6 a : -n 2 b
+pbspin: overriding the inherited OMPI_MCA_rmaps_base_mapping_policy=slot:PE=1; PBSPIN=off keeps it
+openmpi agent 0-15
+openmpi agent 0-11 12-13 14-15

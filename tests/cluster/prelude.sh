@@ -35,7 +35,7 @@ export -f load_mpi eventually has_lines await status_of
 # job '[OPTIONS] CPUS:SLOTS ...' SCRIPT: runs a job script, with options and hosts as simjob takes them.
 job() {
     # shellcheck disable=SC2086
-    "$ROOT/tests/cluster/simjob" $1 -- timeout -k 5 200 bash -c "$2" 2>&1
+    "$ROOT/tests/cluster/simjob" $1 -- timeout -k 5 "${JOB_SECONDS-200}" bash -c "$2" 2>&1
 }
 
 # Leaves in MPIS only the releases that match a regular expression.

@@ -88,7 +88,7 @@ pbspin: node1: cannot bind to the CPUs 4-5: Invalid argument; has the job's cpus
 
 # Intel MPI's progress threads stay in their ranks' domains
 $ only impi
-$ each_mpi '0-3:2 6-9:2' 'I_MPI_ASYNC_PROGRESS=1 pbspin $RUN -n 4 $PROBE'
+$ each_mpi '0-3:2 6-9:2' 'I_MPI_FABRICS=ofi I_MPI_ASYNC_PROGRESS=1 pbspin $RUN -n 4 $PROBE'
 0 node1 0-1
 1 node1 2-3
 2 node2 6-7

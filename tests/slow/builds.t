@@ -17,7 +17,7 @@ $ stage/opt/p/bin/pbspin launch hydra 2 where | sort | xargs
 0 A 1 B
 $ readelf -d stage/opt/p/bin/pbspin | grep -c BIND_NOW; find stage -type f | wc -l
 1
-17
+18
 $ build uninstall; find stage -name '*pbspin*' -o -type f | wc -l
 0
 
