@@ -48,9 +48,10 @@ $(BUILD)/pbspin-start: src/hook/starter.c include/hook/names.h Makefile $(BUILD)
 	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -static -s -fno-sanitize=all $< -o $@
 
 $(BUILD)/libpbspin-preload.so: src/hook/preload.c include/mpi/rank_variables.h include/hook/names.h \
-		Makefile $(BUILD)/settings
+		src/hook/preload.map Makefile $(BUILD)/settings
 	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
-		-ffreestanding -fno-stack-protector -fno-sanitize=all -Wl,-z,initfirst,-z,noseparate-code $< -o $@
+		-ffreestanding -fno-stack-protector -fno-sanitize=all \
+		-Wl,-z,initfirst,-z,noseparate-code,--version-script=src/hook/preload.map $< -o $@
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d)
 
@@ -74,8 +75,10 @@ $(BUILD)/site/%: wrappers/site/% FORCE
 	@mkdir -p $(@D)
 	$(call step,GEN,$@) sed 's|@PREFIX@|$(abspath $(PREFIX))|g' $< >$@
 
+# Jobs may be running, so each file is replaced by a rename. etc/pbspin.conf is the site's own.
 install: all $(SITE_FILES:%=$(BUILD)/site/%)
-	@$(EACH_FILE) install -v -D -m $$1 $$2 "$(ROOT)/$$3" || exit; done
+	@$(EACH_FILE) install -D -m $$1 $$2 "$(ROOT)/$$3.new" && mv -f "$(ROOT)/$$3.new" "$(ROOT)/$$3" && \
+		echo "installed $(ROOT)/$$3" || exit; done
 
 uninstall:
 	@$(EACH_FILE) rm -v -f "$(ROOT)/$$3" || exit; done

@@ -14,6 +14,7 @@
 static struct {
     char **command;
     const char *caught;
+    bool site;
 } fallback;
 
 /* Whether this process has waited for cores, and so is to stay and hold them. */
@@ -31,7 +32,10 @@ static _Noreturn void run(char **command, const char *file, struct changes chang
 
 static _Noreturn void run_fallback(const char *cause)
 {
-    say(format("not pinning: %s", cause));
+    if (fallback.site)
+        site_log(base_name(fallback.command[0]), "pass", cause);
+    else
+        say(format("not pinning: %s", cause));
     run(fallback.command, program_caught(fallback.caught), undo_exports(THREADS_VARIABLE));
 }
 
@@ -42,6 +46,7 @@ static void prepare_fallback(char **argv)
     for (; *argv && !equal(*argv, "--"); argv++) {
         if (equal(*argv, "--probe"))
             return;
+        fallback.site |= equal(*argv, "--site");
         by_hook |= starts_with(*argv, "--from");
         if (starts_with(*argv, "--from-file="))
             fallback.caught = strchr(*argv, '=') + 1;
@@ -76,19 +81,37 @@ static char **command_to_run(const struct launch *launch, const struct outcome *
     return outcome->command;
 }
 
+/* In a site's trial, the launch is planned as in a dry run, and then runs untouched. */
+static _Noreturn void run_on_trial(struct invocation invocation)
+{
+    invocation.handoff.options.dry_run = true;
+    struct turn turn;
+    const struct launch launch = launch_in_turn(&invocation, &turn);
+    const struct outcome outcome = launch_act(&launch, &turn);
+    if (!launch_awaits_launcher(&launch))
+        site_log(base_name(launch.command[0]), format("would-%s", outcome_action(&outcome)),
+                 outcome_reason(&outcome));
+    run(launch.command, program_caught(invocation.handoff.options.caught), launch.undone);
+}
+
 static int run_launch(const struct invocation *invocation)
 {
     const struct options *options = &invocation->handoff.options;
+    const bool logs = options->site && options_say_run(options);
+    if (logs && invocation->site.mode == SITE_REPORT)
+        run_on_trial(*invocation);
     struct turn turn;
     const struct launch launch = launch_in_turn(invocation, &turn);
     const struct outcome outcome = launch_act(&launch, &turn);
     holds_cores |= turn.taken;
+    if (logs && !launch_awaits_launcher(&launch))
+        site_log(base_name(launch.command[0]), outcome_action(&outcome), outcome_reason(&outcome));
     const enum action action = outcome.decision.action;
     const bool raised = action != ACTION_PASS && !(options->site && action == ACTION_WATCH) &&
                         affinity_raise_locked_memory();
     say_once(options, outcome.messages, options->dry_run ? NULL : launch.handoff.launch.id, true);
     if (options->dry_run)
-        dry_run_print(&launch, &outcome);
+        dry_run_print(&launch, &outcome, &invocation->site);
     else if (options->mode == MODE_ENV)
         print_shell_code(&outcome.changes, options->shell, raised);
     else

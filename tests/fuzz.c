@@ -66,6 +66,7 @@ static void fuzz_hosts(struct text input)
 {
     struct hosts hosts = hosts_of_node_file(file_with(input.chars), "n1");
     hosts_add_list(&hosts, input.chars, "n1.site");
+    site_read(file_with(input.chars));
 }
 
 static void fuzz_groups(struct text input)

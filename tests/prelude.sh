@@ -91,6 +91,15 @@ make_busy() {
         skip needs OpenMP
 }
 
+# Installs pbspin in ./p, for a job that has this host's two cores.
+site_job() {
+    two_cores
+    whole_job_on here here
+    make -s -C "$ROOT" -o all install BUILD="$BUILD" PREFIX="$PWD/p" >/dev/null
+    mkdir -p p/etc
+    export PATH=$PWD/p/bin:$PATH HYDRA_LAUNCHER=fork
+}
+
 # Installs pbspin in ./p, with MPICH's as the real mpirun.
 install_for_modules() {
     make -s -C "$ROOT" -o all install BUILD="$BUILD" PREFIX="$PWD/p" >/dev/null

@@ -123,6 +123,10 @@ static const struct {
     {{SITE, .unbinds = "-bind-to none"}, ACTION_PASS, NULL},
     {{SITE, .binder = "numactl"}, ACTION_PASS, NULL},
     {{SITE, .implied = "I_MPI_PIN_DOMAIN=omp"}, ACTION_PASS, NULL},
+    {{SITE, .refusal = "off"}, ACTION_PASS, NULL},
+    {{SITE, .unpinnable = "no cpuset"}, ACTION_RELEASE, NULL},
+    {{SITE, .objection = "too many ranks"}, ACTION_RELEASE, NULL},
+    {{SITE, .objection = "few ranks", .binds_nothing = true}, ACTION_PASS, NULL},
     {{SITE, .out_of_reach = "a static program"}, ACTION_PASS, NULL},
 };
 

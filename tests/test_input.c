@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "host/cgroup.h"
 #include "host/wrapper.h"
+#include "launch/site.h"
 #include "mpi/hosts.h"
 #include "mpi/launcher.h"
 #include "pbs/scheduler.h"
@@ -137,7 +138,7 @@ static const struct {
     {&mpi_mpich, "-n 2 -bind-to none app", "2 app none"},
     {&mpi_mpich, "-n 2 app -bind-to core", "2 app"},
     {&mpi_mpich, "-genvnone -n 2 app", "2 app blocks"},
-    {&mpi_mpich, "-genv LD_PRELOAD x.so -n 2 app", "2 app blocks"},
+    {&mpi_mpich, "-genv LD_PRELOAD x.so -n 2 app", "2 app"},
     {&mpi_mpich, "-n 2 -novel app", "0 ?"},
     {&mpi_mpich, "-novel 3 -bind-to core app", "0 ? binds"},
     {&mpi_mpich, "-configfile file", "0 ?"},
@@ -274,6 +275,36 @@ START_TEST(schedulers_answers)
 }
 END_TEST
 
+/* A site's file, and its mode, queues and options; or a part of its mistake. */
+static const char *const settings[][2] = {
+    {"", "0//"},
+    {"mode = report\nqueues = batch long\noptions = --exclude 0,8\n",
+     "1/batch long/--exclude 0,8 "},
+    {"\xef\xbb\xbf# ours\r\n\r\n\tMODE=Report  # for now\r\nQueues = batch,long\r\n"
+     "options = \"--exclude 0, 8\"",
+     "1/batch long/--exclude 0,8 "},
+    {"mode = pin\rqueues =\rmode = OFF\roptions = --gpus, --nics\r", "2//--gpus --nics "},
+    {"\nmode = of\n", "line 2: mode 'of'"},
+    {"queue = batch\n", "line 1: 'queue'"},
+    {"mode report\n", "line 1: 'mode report'"},
+    {"options = --dry-run\n", "line 1: --dry-run"},
+    {"options = --strict\n", "line 1: --strict"},
+    {"options = --exclude\n", "line 1: option '--exclude'"},
+};
+
+START_TEST(settings_as_people_type_them)
+{
+    const struct site site = site_read(write_file(scratch_directory(), "conf", settings[_i][0]));
+    if (site.mistake)
+        ck_assert_msg(strstr(site.mistake, settings[_i][1]) && *settings[_i][1] == 'l', "%s",
+                      site.mistake);
+    else
+        ck_assert_str_eq(format("%d/%s/%s", site.mode, words_join(site.queues, " "),
+                                site.options ? site.options : ""),
+                         settings[_i][1]);
+}
+END_TEST
+
 static const char *const texts[][2] = {
     {"a\"b\\c\n", "\"a\\\"b\\\\c\\u000a\""},
     {"\xc3\xa9\xf0\x9f\x98\x80", "\"\xc3\xa9\xf0\x9f\x98\x80\""},
@@ -305,5 +336,6 @@ void add_input_tests(TCase *tests)
     ADD_TABLE(tests, ranks_that_bind_themselves, scripts);
     ADD_TABLE(tests, programs_that_bind_themselves, programs);
     ADD_TABLE(tests, schedulers_answers, answers);
+    ADD_TABLE(tests, settings_as_people_type_them, settings);
     ADD_TABLE(tests, text_stays_text, texts);
 }

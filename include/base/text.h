@@ -70,6 +70,8 @@ const char *percent_decode(const char *word);
 
 /* Replaces control characters and invalid UTF-8, which could forge or garble a line, with '?'. */
 const char *printable(const char *text);
+/* Of the mark that Windows puts at the start of a UTF-8 file; 0 if there is none. */
+size_t byte_order_mark_length(const char *text);
 /* The length of the valid UTF-8 character that starts `text`, or 0. */
 size_t utf8_length(const char *text);
 

@@ -21,6 +21,7 @@ struct facts {
     bool site;             /* nobody asked for pbspin but the site */
     bool hidden;           /* the launcher was caught in a script, not typed behind pbspin */
     bool insists;          /* -t, -c or --gpus is on pbspin's own line */
+    const char *refusal;   /* why the site's settings leave this launch alone */
     const char *asks;      /* an option, such as --help, with which nothing is launched */
     const char *contained; /* a launcher that the container will run */
 
@@ -30,6 +31,8 @@ struct facts {
     bool binder_is_guess;               /* it was only read in a script, and may never run */
     const char *implied;                /* a setting elsewhere by which the user may mean to bind */
     const char *out_of_reach;           /* why no hook would reach the ranks */
+    const char *objection;              /* why a site's default would do harm by binding */
+    bool binds_nothing;                 /* the launcher leaves its ranks unbound by default */
     bool queues;                        /* it is to wait, and pbspin can tell for what */
     const char *unqueued;               /* why it can't take turns with others */
     const char *unpinnable;             /* why no host is the job's to pin on */

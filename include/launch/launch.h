@@ -64,5 +64,9 @@ struct outcome {
     struct messages messages;
 };
 
+/* What was done, in a word, and why, for a report or a site's log. */
+const char *outcome_action(const struct outcome *outcome);
+const char *outcome_reason(const struct outcome *outcome);
+
 /* Decides, and does all but the exec. It reserves and binds only if the command is to run now. */
 struct outcome launch_act(const struct launch *launch, const struct turn *turn);

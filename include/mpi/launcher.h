@@ -38,6 +38,7 @@ struct mpi {
     enum host_form host_form;
     const char *hosts_option;
     const char *per_host_option; /* what a remedy puts before the ranks for each host */
+    bool binds_nothing;          /* by default */
     bool stays_here;             /* it starts ranks on its own host only */
     bool gpu_by_local_rank;      /* its ranks usually take the GPU that has their local number */
     bool daemon_per_run;         /* a host that returns in the list gets a second daemon */

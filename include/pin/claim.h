@@ -6,6 +6,10 @@
 /* The record's reservations, as this launch sees them. A described machine has none. */
 struct reservations claim_reservations(const struct handoff *handoff);
 
+/* Why a site's default is not to bind these ranks, or NULL. */
+const char *site_objection(const struct resources *resources, const struct handoff *handoff,
+                           const struct workload *workload);
+
 /*
  * Places the ranks, and reserves their cores if the command is to run now. If the host can't be
  * pinned, a message says why.

@@ -34,7 +34,8 @@ struct launch_facts {
     const char *id;
     enum action action;
     bool on_one_host;
-    size_t most_ranks; /* on any host, for launchers that tell their ranks no count; or 0 */
+    bool binds_nothing; /* the launcher, by default */
+    size_t most_ranks;  /* on any host, for launchers that tell their ranks no count; or 0 */
     struct mapping mapping;
     const char *spreading;          /* see rank_map.h */
     const char *host_ranks;         /* see rank_map.h */

@@ -34,13 +34,15 @@ struct options {
     uint64_t typed;      /* for option_is_typed() */
 };
 
-/*
- * Reads the options after (*argv)[0], and moves `*argv` on to the operands. Returns what is wrong
- * with them, or NULL. Options that are only inherited are dropped where `options` has a mode with
- * no use for them, and they can't change that mode.
- */
+/* Reads the options after (*argv)[0], and moves `*argv` on to the operands. Returns what is wrong,
+ * or NULL. */
 const char *options_read_typed(struct options *options, char ***argv);
-const char *options_read_inherited(struct options *options, char ***argv);
+
+/*
+ * The same for a `line` of options alone, which may be NULL. Those that the mode has no use for are
+ * dropped, and after a mistake all are.
+ */
+const char *options_read_inherited(struct options *options, const char *line);
 
 /* Why the typed options don't go together, or NULL. */
 const char *options_problem(const struct options *options);

@@ -44,7 +44,8 @@ const char *taken_cpus(const struct report *report);
 bool ranks_are_guessed(const struct report *report);
 
 /* In dry_run.c. Prints a launch in place of running it. */
-void dry_run_print(const struct launch *launch, const struct outcome *outcome);
+void dry_run_print(const struct launch *launch, const struct outcome *outcome,
+                   const struct site *site);
 
 /* In check.c. Rehearses, prints the report and returns the exit status. */
 int check_launch(struct invocation invocation);

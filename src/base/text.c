@@ -204,6 +204,11 @@ const char *percent_decode(const char *word)
     return text;
 }
 
+size_t byte_order_mark_length(const char *text)
+{
+    return starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
 size_t utf8_length(const char *text)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};

@@ -45,7 +45,24 @@ __attribute__((used)) static void (*note_first_mask(void))(void)
     return restore_first_mask;
 }
 
-__attribute__((ifunc("note_first_mask"), visibility("hidden"))) void restore_mask(void);
+/*
+ * musl refuses a library that needs an ifunc. So the symbol has two versions: glibc takes the ifunc
+ * that is asked for, and musl, which ignores versions, takes the plain default. See preload.map.
+ */
+__attribute__((ifunc("note_first_mask"))) void restore_through_ifunc(void);
+void restore_plainly(void) __attribute__((alias("restore_first_mask")));
+__asm__(".symver restore_through_ifunc, pbspin_restore_mask@GLIBC_ONLY");
+__asm__(".symver restore_plainly, pbspin_restore_mask@@ANY_LIBC");
+void restore_as_asked(void);
+__asm__(".symver restore_as_asked, pbspin_restore_mask@GLIBC_ONLY");
+static void (*const volatile restore_mask)(void) = restore_as_asked;
+
+/* AddressSanitizer would abort because this library is loaded before its own. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
 
 /* What follows `prefix` in `text`, or NULL if that is not how it starts. */
 static const char *after(const char *text, const char *prefix)
@@ -188,6 +205,10 @@ static void put_program_file(char *file, bool through_loader)
 /* An exec can't be taken back, so a site's hook tries pbspin in a child first. */
 static bool is_alive(const char *program, char **environment)
 {
+    /* An inherited SIG_IGN would throw the child's status away. Zeros are the default action. */
+    long inherited[8];
+    static const long by_default[8];
+    syscall(SYS_rt_sigaction, SIGCHLD, by_default, inherited, sizeof(long));
     const long child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (child == 0) {
         const long nowhere = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
@@ -197,8 +218,10 @@ static bool is_alive(const char *program, char **environment)
         syscall(SYS_exit_group, 1);
     }
     int status = 0;
-    return child > 0 && syscall(SYS_wait4, child, &status, 0, NULL) == child &&
-           status == ALIVE_STATUS << 8;
+    if (child > 0)
+        syscall(SYS_wait4, child, &status, 0, NULL);
+    syscall(SYS_rt_sigaction, SIGCHLD, inherited, NULL, sizeof(long));
+    return status == ALIVE_STATUS << 8;
 }
 
 /* Execs `hook` with this process's command behind it. Returns false if this already is the hook. */
@@ -212,14 +235,16 @@ static bool restart(const char *hook, int argc, char **argv, char **environment)
     put(bytes, hook, hook_size);
     read_command_line(bytes + hook_size, line_size);
 
-    size_t most = (size_t)argc + 2;
+    size_t most = (size_t)argc + 3;
     for (size_t i = 0; i < sizeof bytes; i++)
         most += bytes[i] == ' ' || !bytes[i];
     char *words[most];
     char **end = add_words(words, bytes, hook_size, ' ');
-    if (end - words < 3)
+    if (end - words < 2)
         return true;
-    char *const dashes = *--end;
+    /* PBS cuts a variable short at a comma, and the final "--" with it. */
+    char dashes[] = "--";
+    end -= is_among(end[-1], dashes);
     const char *rest = after(argv[0], words[0]);
     if (rest && !*rest && argc > 1 && (after(argv[1], words[1]) || after(argv[1], ALIVE_OPTION)))
         return false;
@@ -252,6 +277,15 @@ static void complain(const char *hook)
     syscall(SYS_write, 2, line, end - line);
 }
 
+/* Starting over would take the launcher out of valgrind, which shows by its own preloads. */
+static bool is_under_valgrind(char **environment)
+{
+    const char *next = value_of(environment, "LD_PRELOAD");
+    while (next && *next && !after(next, "/vgpreload_"))
+        next++;
+    return next && *next;
+}
+
 static bool is_launcher(void)
 {
     char file[MAX_PATH];
@@ -278,9 +312,9 @@ __attribute__((constructor)) static void enter(int argc, char **argv, char **env
         if (!row && !(hook && is_container()))
             return;
     }
-    if (restart(hook, argc, argv, environment)) {
+    if (!is_under_valgrind(environment) && restart(hook, argc, argv, environment)) {
         const char *local = row ? value_of(environment, row->local_rank) : NULL;
-        if (local ? is_among(local, "0") : !is_container())
+        if (!is_among("--site", hook) && (local ? is_among(local, "0") : !is_container()))
             complain(hook);
         /* Emptied, so that the children don't try again. */
         *hook = '\0';

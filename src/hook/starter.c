@@ -4,6 +4,7 @@
  * it. It hides the variable and execs pbspin, which puts it back.
  */
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,14 +37,18 @@ int main(int argc, char **argv)
     rename_variable(HIDDEN_PRELOAD "=", "LD_PRELOAD=");
     unsetenv(AGENT_VARIABLE);
     unsetenv(PREFIX_VARIABLE);
-    fputs(
-        "pbspin: not pinning: pbspin is missing on this host; install it at the same path on all\n",
-        stderr);
     const char *file = NULL;
+    bool site = false;
     int word = 1;
-    for (; word < argc && strcmp(argv[word], "--") != 0; word++)
+    for (; word < argc && strcmp(argv[word], "--") != 0; word++) {
+        site |= strcmp(argv[word], "--site") == 0;
         if (strncmp(argv[word], "--from-file=", strlen("--from-file=")) == 0)
             file = strchr(argv[word], '=') + 1;
+    }
+    if (!site)
+        fputs("pbspin: not pinning: pbspin is missing on this host; install it at the same path on "
+              "all\n",
+              stderr);
     if (word + 1 < argc)
         execvp(file ? file : argv[word + 1], argv + word + 1);
     return 127;

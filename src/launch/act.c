@@ -234,3 +234,23 @@ struct outcome launch_act(const struct launch *launch, const struct turn *turn)
         threads_export(&outcome.changes, workload_width(&launch->workload, options, 0));
     return outcome;
 }
+
+const char *outcome_action(const struct outcome *outcome)
+{
+    static const char *const names[] = {
+        [ACTION_PIN] = "pin",     [ACTION_WATCH] = "watch",     [ACTION_PLACE] = "place",
+        [ACTION_ASIDE] = "aside", [ACTION_RELEASE] = "release", [ACTION_PASS] = "pass",
+    };
+    const bool failed = outcome->decision.action == ACTION_PIN && outcome->route == ROUTE_NONE;
+    return names[failed ? ACTION_RELEASE : outcome->decision.action];
+}
+
+const char *outcome_reason(const struct outcome *outcome)
+{
+    struct words reasons = {0};
+    if (outcome->decision.reason.text && !outcome->decision.told)
+        words_add(&reasons, outcome->decision.reason.text);
+    for (size_t i = 0; i < outcome->messages.count; i++)
+        words_add(&reasons, outcome->messages.at[i].text);
+    return reasons.count ? words_join(reasons, "; ") : "nothing stands in the way";
+}

@@ -37,13 +37,19 @@ static struct decision for_site(const struct facts *facts)
     if (facts->subject != SUBJECT_LAUNCHER)
         return facts->hidden ? quietly(ACTION_PASS, "the launcher is none that pbspin knows")
                              : quietly(ACTION_WATCH, NULL);
+    if (facts->refusal)
+        return quietly(ACTION_PASS, facts->refusal);
     const char *const words[] = {facts->binds, facts->unbinds, facts->binder, facts->implied};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
         if (words[i])
             return quietly(ACTION_PASS, format("it yields to '%s'", words[i]));
     if (facts->out_of_reach)
         return quietly(ACTION_PASS, facts->out_of_reach);
-    return facts->unpinnable ? release(facts) : quietly(ACTION_PIN, NULL);
+    /* A launcher that binds by itself might do so on other jobs' CPUs. */
+    const char *against = facts->unpinnable ? facts->unpinnable : facts->objection;
+    if (against)
+        return quietly(facts->binds_nothing ? ACTION_PASS : ACTION_RELEASE, against);
+    return quietly(ACTION_PIN, NULL);
 }
 
 static struct decision for_launcher(const struct facts *facts)
@@ -72,7 +78,7 @@ static struct decision choose_action(const struct facts *facts)
     if (facts->off)
         return quietly(ACTION_PASS, "PBSPIN is off");
     if (facts->prepared || facts->asks)
-        return quietly(ACTION_PASS, NULL);
+        return quietly(ACTION_PASS, facts->asks ? "the launcher starts no ranks" : NULL);
     if (facts->subject == SUBJECT_CONTAINER)
         return for_container(facts);
     /* All who wait would be pinned to the first core at once. */

@@ -125,6 +125,19 @@ static void set_inherited_ranks_apart(bool for_launcher, struct changes *changes
         changes_set(changes, copy_of(settings.at[i], strcspn(settings.at[i], "=")), NULL);
 }
 
+/* A profiler in "-genv LD_PRELOAD" would replace the library, so that joins it on the line. */
+static void join_preloads_on_line(const struct launch *launch, const char *library)
+{
+    const struct cmdline *line = &launch->launcher.line;
+    for (size_t i = 0; i < line->segment_count; i++) {
+        char **word = (i ? line->segments[i - 1].end : launch->launcher_word) + 1;
+        for (; line->segments[i].program && word < line->segments[i].program; word++)
+            if (starts_with(*word, "LD_PRELOAD=") ||
+                (equal(word[-1], "LD_PRELOAD") && is_among(word[-2], "-genv -env --genv --env")))
+                *word = format("%s:%s", *word, library);
+    }
+}
+
 void export_hooks(const struct launch *launch, const struct handoff *handoff, bool catching,
                   struct changes *changes)
 {
@@ -143,6 +156,8 @@ void export_hooks(const struct launch *launch, const struct handoff *handoff, bo
     if (installation.library && (launch_awaits_launcher(launch) || !launcher->file ||
                                  launcher->line.unknown || launcher->mpi->forwards_preload))
         hooks_add_preload(changes, installation.library);
+    if (installation.library && launcher->file && launcher->mpi->forwards_preload && !catching)
+        join_preloads_on_line(launch, installation.library);
     set_inherited_ranks_apart(
         !launch_awaits_launcher(launch) && !(launcher->file && launcher->mpi->stays_here), changes);
 }

@@ -8,6 +8,7 @@
 #include "host/wrapper.h"
 #include "launch/export.h"
 #include "pbs/job.h"
+#include "pin/claim.h"
 
 bool launch_awaits_launcher(const struct launch *launch)
 {
@@ -76,6 +77,9 @@ static void read_command(struct launch *launch)
         facts->prepared = stand_in_resolve(launch->launcher_word) && options_say_run(options) &&
                           getenv(AGENT_VARIABLE) && !getenv(PREFIX_VARIABLE);
     }
+    /* A login shell reads the site's profile again, perhaps after the user's own --env. */
+    if (options->site && options->mode == MODE_ENV)
+        facts->prepared = getenv(AGENT_VARIABLE) || getenv(UNDO_VARIABLE);
     if (facts->prepared)
         return;
     /* Running twice is like running once. An earlier -t holds, as the other options do. */
@@ -227,6 +231,7 @@ static void describe_launch(struct launch *launch)
     /* A mapping that is hidden in a script loses, like a binding. */
     if (!launch->facts.hidden || launch->facts.site)
         handoff->launch.mapping = launch->launcher.line.mapping;
+    handoff->launch.binds_nothing = launch->launcher.mpi->binds_nothing;
     handoff->launch.spreading = map->spreading;
     handoff->launch.host_ranks = map->host_ranks;
     handoff->launch.parts = map->parts;
@@ -353,6 +358,9 @@ static void find_obstacles(struct launch *launch)
     if (!facts->site || facts->subject != SUBJECT_LAUNCHER)
         return;
     facts->implied = implied_binding(launch);
+    facts->binds_nothing = launch->handoff.launch.binds_nothing;
+    if (!facts->unpinnable && launch->resources.machine && launch->workload.ranks > 0)
+        facts->objection = site_objection(&launch->resources, &launch->handoff, &launch->workload);
     facts->out_of_reach = hooks_problem(&launch->handoff);
     if (!facts->out_of_reach)
         facts->out_of_reach = hooks_obstacle(launch);
@@ -365,7 +373,8 @@ struct launch launch_gather(const struct invocation *invocation)
                             .launcher_word = invocation->command,
                             .handoff = invocation->handoff,
                             .messages = invocation->messages,
-                            .facts.off = invocation->off || options->unset};
+                            .facts.off = invocation->off || options->unset,
+                            .facts.refusal = site_refusal(&invocation->site, getenv("PBS_QUEUE"))};
     read_command(&launch);
     if (invocation->node_file) {
         words_add(&launch.launcher.line.host_files, invocation->node_file);

@@ -25,36 +25,61 @@ static char **read_arguments(struct options *options, char **argv)
     return argv;
 }
 
-/* Inherited options never stop a job, so a variable with a mistake in it is left out whole. */
-static void inherit(struct options *options, const char *variable, const char *line,
+/* Inherited options never stop a job. */
+static void inherit(struct options *options, const char *source, const char *line,
                     struct messages *messages)
 {
-    struct options changed = *options;
-    char **words = (char **)words_split(line, " \t\r\n").at;
-    const char *problem = words ? options_read_inherited(&changed, &words) : NULL;
-    if (!problem && words && *words)
-        problem = format("'%s' is no option", *words);
+    const char *problem = options_read_inherited(options, line);
     if (problem)
-        tell(messages, MESSAGE_REPLACED, "ignoring %s: %s", variable, problem);
-    else
-        *options = changed;
+        tell(messages, MESSAGE_REPLACED, "ignoring %s: %s", source, problem);
 }
 
-static struct options inherited_options(const struct options *typed, struct messages *messages)
+/* The options that a hook in force was given, or NULL. */
+static const char *options_of_hook(void)
 {
-    struct options options = {.mode = typed->mode, .dry_run = typed->dry_run};
-    if (getenv("PBSPIN_OPTIONS"))
-        inherit(&options, "PBSPIN_OPTIONS", format("pbspin %s", getenv("PBSPIN_OPTIONS")),
-                messages);
+    const char *prefix = getenv(PREFIX_VARIABLE);
+    const char *agent = getenv(AGENT_VARIABLE);
+    return prefix ? strchr(prefix, ' ') : agent ? strstr(agent, " --from=") : NULL;
+}
 
+/* A site's hook may be an older release's, which holds options of its own. */
+static void inherit_from_site(struct options *options, const struct site *site, const char *hook)
+{
+    if (!site_refusal(site, getenv("PBS_QUEUE")) && (site->mode == SITE_PIN || options->site))
+        options_read_inherited(options, site->options);
+    options_read_inherited(options, hook);
+    options->strict = false;
+    if (threads_chosen(threads_here()))
+        options->threads = options->auto_threads = false;
+}
+
+static struct options inherited_options(const struct options *typed, struct invocation *invocation)
+{
     /* What was given to `pbspin ./script` or --env also holds for a pbspin that starts further in.
      */
-    const char *name = getenv(PREFIX_VARIABLE) ? PREFIX_VARIABLE : AGENT_VARIABLE;
-    const char *hook = getenv(name) ? strstr(getenv(name), " --from=") : NULL;
-    if (hook && typed->mode != MODE_ENV && typed->mode != MODE_VERIFY)
-        inherit(&options, name, format("pbspin %s", hook), messages);
+    const bool takes_hook = typed->mode != MODE_ENV && typed->mode != MODE_VERIFY;
+    const char *hook = takes_hook ? options_of_hook() : NULL;
+    const bool is_sites = hook && starts_with(hook, " --site");
+    /* A launcher that the library has caught is to run, whatever the hook's words say. */
+    const bool is_caught = typed->caught && typed->mode != MODE_RANK;
+    struct options options = {.mode = is_caught ? MODE_LAUNCH : typed->mode,
+                              .dry_run = !is_caught && typed->dry_run,
+                              .site = typed->site};
+    if (is_sites || (typed->site && takes_hook)) {
+        invocation->site = site_read(site_path());
+        /* An administrator tries the settings outside any queue. */
+        if (options.dry_run && !getenv("PBS_QUEUE"))
+            invocation->site.queues = (struct words){0};
+        inherit_from_site(&options, &invocation->site, is_sites ? hook : NULL);
+    }
+    /* A site's hooks hold no options but those typed, as each launch reads the rest anew. */
+    if (!(typed->site && typed->mode == MODE_ENV))
+        inherit(&options, "PBSPIN_OPTIONS", getenv("PBSPIN_OPTIONS"), &invocation->messages);
+    inherit(&options, "the hooks' options", is_sites ? NULL : hook, &invocation->messages);
+
     /* Whoever types pbspin has asked for it. */
-    options.site = false;
+    options.site = typed->site;
+    options.caught = typed->caught;
     /* A list of widths is for a launch's ranks. */
     if (options.mode == MODE_TASK && options.widths.count > 1)
         options.widths = (struct numbers){0};
@@ -80,11 +105,14 @@ struct invocation invocation_read(char **argv)
 
     /* What a hook starts has been told everything, if a pbspin in this job has set that hook. */
     invocation.handoff = handoff_receive(options);
-    if (!invocation.off && !invocation.handoff.host) {
-        options = inherited_options(&options, &invocation.messages);
-        read_arguments(&options, argv);
+    if (!invocation.handoff.host && (!invocation.off || options.caught)) {
+        options = inherited_options(&options, &invocation);
+        if (!options.caught || options.mode == MODE_RANK)
+            read_arguments(&options, argv);
         invocation.handoff = handoff_receive(options);
     }
+    if (options.site && options.dry_run && invocation.site.mistake)
+        die("%s", invocation.site.mistake);
     if (option_is_typed(&options, "all-hosts") && !options.wait && options.mode != MODE_VERIFY &&
         !invocation.off)
         die("--all-hosts needs --wait or --verify");

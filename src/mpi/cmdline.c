@@ -58,8 +58,6 @@ static void take_setting(struct cmdline *line, const struct use *use, const stru
         line->segments[line->segment_count - 1].threads = value;
     else if (equal(name, "OMP_NUM_THREADS"))
         line->threads = value;
-    else if (equal(name, "LD_PRELOAD"))
-        line->blocks_preload = use->typed;
     else if (is_listed(name, syntax->hook))
         line->blocks_hook = use->typed;
     else if (is_listed(name, syntax->mapping))

@@ -95,7 +95,6 @@ static void add_entry(struct tally *tally, char *entry)
 
 static void add_lines(struct tally *tally, FILE *file, const char *path)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     char line[MAX_HOST_LINE_BYTES + 1] = "";
     size_t length = 0;
     size_t number = 1;
@@ -105,8 +104,7 @@ static void add_lines(struct tally *tally, FILE *file, const char *path)
             die("%s, line %zu: a NUL byte; save the file as plain text, not UTF-16", path, number);
         if (byte == EOF || byte == '\n' || byte == '\r') {
             line[length] = '\0';
-            add_entry(tally,
-                      line + (starts_with(line, byte_order_mark) ? strlen(byte_order_mark) : 0));
+            add_entry(tally, line + byte_order_mark_length(line));
             length = 0;
             number += byte == '\n';
         } else if (length < MAX_HOST_LINE_BYTES) {

@@ -104,7 +104,8 @@ static const char *export_plan(struct changes *changes, const struct plan *plan,
     .read_line = hydra_read_line, .syntax = &hydra_syntax, .inherited = hydra_inherited,           \
     .host_variables = "HYDRA_HOST_FILE HYDRA_CONFIG_FILE", .per_host_option = "-ppn",              \
     .host_form = HOSTS_LIST, .hosts_option = "-hosts", .daemon_per_run = true,                     \
-    .export_plan = export_plan, .unbinding = UNBINDING, .forwards_preload = true
+    .binds_nothing = true, .export_plan = export_plan, .unbinding = UNBINDING,                     \
+    .forwards_preload = true
 
 const struct mpi mpi_mpich = {.name = "mpich", .recognises = is_hydra, HYDRA_ROW};
 const struct mpi mpi_mvapich = {.name = "mvapich", .recognises = is_mvapichs_hydra, HYDRA_ROW};

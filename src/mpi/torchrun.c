@@ -24,6 +24,7 @@ const struct mpi mpi_torchrun = {
     .name = "torchrun",
     .recognises = recognises,
     .syntax = &syntax,
+    .binds_nothing = true,
     .stays_here = true,
     .gpu_by_local_rank = true,
     .forwards_preload = true,

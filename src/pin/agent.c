@@ -191,8 +191,12 @@ static void leave_unpinned(struct agent *agent, bool as_bound)
     const struct share *share = &resources.share;
     if (!share->held)
         return;
-    hwloc_const_bitmap_t mask =
-        as_bound ? affinity_of(0) : resources_unpinned_cpus(&resources, &agent->handoff.options);
+    /* What a site excludes is for ranks that it pins. The others are no worse off than without it.
+     */
+    const struct options *options = &agent->handoff.options;
+    hwloc_const_bitmap_t mask = as_bound        ? affinity_of(0)
+                                : options->site ? share->held
+                                                : resources_unpinned_cpus(&resources, options);
     if (share->bounds)
         mask = set_common(mask, share->held);
     if (hwloc_bitmap_iszero(mask)) {

@@ -59,12 +59,31 @@ static void share_cores(struct reservations *reservations, const struct resource
         tell_bound(placement);
 }
 
+const char *site_objection(const struct resources *resources, const struct handoff *handoff,
+                           const struct workload *workload)
+{
+    const size_t cores = machine_count_cores(resources->machine, resources->cpus);
+    if (workload->ranks > set_size(resources->cpus))
+        return format("%zu ranks would be stacked on %s", workload->ranks,
+                      plural(set_size(resources->cpus), "CPU"));
+    size_t used = 0;
+    for (size_t rank = 0; rank < workload->ranks; rank++)
+        used += workload_width(workload, &handoff->options, rank);
+    /* A few ranks on many cores may start anything, and they have had all the cores so far. */
+    if (handoff->launch.binds_nothing && used < cores)
+        return format("the launcher binds nothing itself, and the ranks use only %zu of %zu cores",
+                      used, cores);
+    return NULL;
+}
+
 struct placement claim_cores(const struct resources *resources, const struct handoff *handoff,
                              const struct workload *workload)
 {
     enum { PATIENCE_MILLISECONDS = 60000 };
     struct placement placement = {0};
     const char *obstacle = resources_obstacle(resources, handoff);
+    if (!obstacle && handoff->options.site)
+        obstacle = site_objection(resources, handoff, workload);
     if (obstacle) {
         tell_here(&placement.messages, MESSAGE_UNPINNED, "not pinning: %s", obstacle);
         return placement;
@@ -86,7 +105,11 @@ struct placement claim_cores(const struct resources *resources, const struct han
     do
         is_free = claim_if_free(&reservations, resources, handoff, workload, &placement);
     while (!is_free && waits && reservations_await(&reservations, deadline));
-    if (!is_free && runs)
+    if (!is_free && handoff->options.site) {
+        placement = (struct placement){0};
+        tell_here(&placement.messages, MESSAGE_UNPINNED,
+                  "not pinning: the job's other launches leave too few cores");
+    } else if (!is_free && runs)
         share_cores(&reservations, resources, handoff, workload, &placement);
     if (runs && record_problem())
         tell_here(&placement.messages, MESSAGE_RECORD,

@@ -24,6 +24,7 @@ static const struct field fields[] = {
     HANDED("launch", launch.id),
     HANDED("action", launch.action),
     HANDED("one-host", launch.on_one_host),
+    HANDED("unbound", launch.binds_nothing),
     HANDED("most", launch.most_ranks),
     HANDED("map-by", launch.mapping.unit),
     HANDED("map-ranks", launch.mapping.ranks),
@@ -80,7 +81,10 @@ void say_once(const struct options *options, struct messages messages, const cha
               bool leader)
 {
     const bool stops = options->strict && messages_hold_warning(messages);
-    for (size_t i = 0; i < messages.count; i++)
+    /* A site's default prints into a job only if the user's own options ask for that. */
+    const bool speaks =
+        !options->site || options->dry_run || stops || options->voice == VOICE_VERBOSE;
+    for (size_t i = 0; speaks && i < messages.count; i++)
         if (!group || record_is_first(format("%s %s", group, topic_of(messages.at[i])), leader))
             message_print(messages.at[i], options->voice, stops);
     if (stops)

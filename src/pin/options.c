@@ -242,17 +242,23 @@ const char *options_read_typed(struct options *options, char ***argv)
     return problem;
 }
 
-const char *options_read_inherited(struct options *options, char ***argv)
+const char *options_read_inherited(struct options *options, const char *line)
 {
+    if (!line)
+        return NULL;
+    char **argv = (char **)words_split(format("pbspin %s", line), " \t\r\n").at;
+    struct options changed = *options;
     const char *problem = NULL;
     optind = 0;
-    for (const struct row *row; !problem && (row = next_row(*argv, &problem));) {
+    for (const struct row *row; !problem && (row = next_row(argv, &problem));) {
         if (is_mode(row) || equal(row->field.name, "dry-run"))
             problem = format("--%s has to be typed", row->field.name);
         else if (has_use(row, options))
-            problem = take(options, row, optarg);
+            problem = take(&changed, row, optarg);
     }
-    *argv += optind;
+    if (!problem && argv[optind])
+        problem = format("'%s' is no option", argv[optind]);
+    *options = problem ? *options : changed;
     return problem;
 }
 

@@ -55,6 +55,17 @@ static void add_summary(struct text *page, const struct report *report)
             page_add_wrapped(page, lines[i][0], strlen(lines[i][0]), lines[i][1]);
 }
 
+static void add_site(struct text *page, const struct site *site, const struct outcome *outcome)
+{
+    static const char *const modes[] = {[SITE_PIN] = "pin",
+                                        [SITE_REPORT] =
+                                            "report, so the action below is only logged",
+                                        [SITE_OFF] = "off"};
+    page_add_wrapped(page, "Site   ", 7, format("%s: mode = %s", site_path(), modes[site->mode]));
+    page_add_wrapped(page, "Action ", 7,
+                     format("%s: %s", outcome_action(outcome), outcome_reason(outcome)));
+}
+
 static const char *first_of(struct words names)
 {
     return format("%.20s%s", printable(names.at[0]),
@@ -173,7 +184,8 @@ static void print_json(struct report report)
     report_print(&report, true, false);
 }
 
-void dry_run_print(const struct launch *launch, const struct outcome *outcome)
+void dry_run_print(const struct launch *launch, const struct outcome *outcome,
+                   const struct site *site)
 {
     const struct options *options = &launch->handoff.options;
     const struct report report = {.kind = REPORT_DRY_RUN,
@@ -185,6 +197,8 @@ void dry_run_print(const struct launch *launch, const struct outcome *outcome)
         return;
     }
     struct text page = {0};
+    if (options->site)
+        add_site(&page, site, outcome);
     add_summary(&page, &report);
     add_ranks(&page, launch, &outcome->placement);
     add_changes(&page, &outcome->changes, options->voice == VOICE_VERBOSE);

@@ -106,6 +106,8 @@ struct text report_as_json(const struct report *report)
         add_changes(&json, &report->outcome->changes);
         json_string(&json, "mem", memory_policy_name(launch->handoff.options.memory));
         json_strings(&json, "command", command);
+        json_string(&json, "action", outcome_action(report->outcome));
+        json_string(&json, "reason", outcome_reason(report->outcome));
     } else {
         add_faults(&json, &report->faults);
     }

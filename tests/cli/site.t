@@ -25,13 +25,11 @@ $ ./apptainer exec image
 # Neither a broken pbspin nor bad options stop a site's jobs
 $ needs mpirun.mpich; two_cores; cp "$BUILD"/{pbspin,pbspin-start,libpbspin-preload.so} .; eval "$(./pbspin --env --site)"
 $ PBSPIN_OPTIONS=-z mpirun.mpich -n 2 where | sort | xargs
-pbspin: ignoring PBSPIN_OPTIONS: unknown option '-z'; see 'pbspin --help'
 0 A 1 B
 $ rm pbspin; cp /bin/false pbspin; mpirun.mpich -n 2 where | sort | xargs
-pbspin: not pinning: cannot run ./pbspin-start on this host; install it at the same path on all
 0 AB 1 AB
 
-# The site's files act only in a job, and only in the queues that they list
+# The site's files act only in a job that has not switched pbspin off
 $ needs tcsh python3 make; make -s -C "$ROOT" -o all install BUILD="$BUILD" PREFIX="$PWD/p" >/dev/null; cp p/share/pbspin/site/* .
 $ printf '%s\n' 'import os' 'class Event: env = dict(os.environ); accept = lambda self: os.execvpe("printenv", ["-", "PBSPIN_PREFIX"], self.env)' 'event = Event' >pbs.py
 $ hooked() {
@@ -42,10 +40,8 @@ $ hooked | grep -c -- --site
 0
 $ export PBS_JOBID=7.server PBS_QUEUE=batch; hooked | grep -c -- '^./p/lib/pbspin/pbspin-start --site\|/p/lib/pbspin/pbspin-start --site'
 3
-$ sed -i "s/^pbspin_queues= /pbspin_queues='long big' /; s/queues = ''/queues = 'long big'/; s/^QUEUES = \[\]/QUEUES = ['long', 'big']/" profile.* *.py
-$ hooked | grep -c -- --site; PBS_QUEUE=big hooked | grep -c -- --site
+$ PBSPIN=No hooked | wc -c
 0
-3
 $ rm -r p; PBS_QUEUE=big hooked | wc -c
 0
 
@@ -59,3 +55,84 @@ $ for _ in 1 2; do timeout 60 pbspin -q launch hydra 1 where; done; wc -l <asked
 $ printf '#!/bin/sh\nyes "    exec_vnode = ((+:" | head -c 100000; head -c 999 /dev/urandom\n' >qstat
 $ PBS_JOBID=8.server pbspin -q launch hydra 1 where
 0 AB
+
+# Ordinary jobs end and print the same with the default on and off
+$ needs mpirun.mpich mpirun.openmpi musl-gcc valgrind python3 tcsh; site_job; export NCPUS=2 OMP_NUM_THREADS=2
+$ echo 'int puts(const char *); int main(void) { puts("hello"); return 3; }' >hello.c; musl-gcc hello.c -o musl
+$ for tool in address undefined; do cc -fsanitize=$tool hello.c -o $tool 2>/dev/null || skip needs sanitizers; done
+$ cat >jobs <<'END'
+> ./musl
+> ASAN_OPTIONS=detect_leaks=0 ./address
+> ./undefined
+> tcsh -fc 'echo $#argv' a b
+> valgrind -q --tool=none mpirun.mpich -n 1 ./musl
+> mpirun.mpich -n 2 ./address
+> mpirun.mpich -n 3 where
+> mpirun.mpich -n 1 sh -c 'where & where; wait'
+> mpirun.mpich -n 1 mpirun.mpich -n 2 where
+> mpirun.mpich -n 2 -genv LD_PRELOAD libm.so.6 printenv LD_PRELOAD
+> MV2_ENABLE_AFFINITY=1 FLUENT_AFFINITY=1 mpirun.mpich -n 2 printenv MV2_ENABLE_AFFINITY FLUENT_AFFINITY
+> echo typed | mpirun.openmpi -n 1 cat
+> mpirun.openmpi --oversubscribe -n 3 where | cut -d' ' -f2
+> mpirun.openmpi --version
+> python3 -c 'import os, signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.execvp("mpirun.mpich", ["mpirun", "--version"])'
+> END
+$ run_all() { while read -r job; do sh -c "$job" </dev/null >out 2>err; echo "$job: $?"; sort out; cat err; done <jobs; }
+$ run_all >off; . p/share/pbspin/site/profile.sh; run_all >on; diff off on && grep -c ': [03]$' on
+15
+
+# The settings reach a running job, and the user's own options stay
+$ needs mpirun.mpich; site_job; . p/share/pbspin/site/profile.sh; export PBS_QUEUE=batch
+$ with() { printf '%s\n' "$@" >p/etc/pbspin.conf; mpirun.mpich -n 2 where | sort | xargs; }
+$ with 'mode = off'; with 'mode = report'; with 'queues = long'; with 'mode = pni'; with 'queues = long, batch'
+0 AB 1 AB
+0 AB 1 AB
+0 AB 1 AB
+0 AB 1 AB
+0 A 1 B
+$ echo "options = --exclude $A,9999" >p/etc/pbspin.conf; mpirun.mpich -n 1 where; PBSPIN_OPTIONS="--exclude $B" mpirun.mpich -n 1 where
+0 B
+0 A
+$ eval "$(pbspin --env --cpus "$A")"; . p/share/pbspin/site/profile.sh; mpirun.mpich -n 1 where
+0 A
+
+# A dry run says what the default would do and why, or names a mistake
+$ site_job; fake_mpis; try() { pbspin --site --dry-run --topology "$BOX" "$@"; }
+$ try mpich/mpirun -n 3 app | grep -A1 ^Action; try --json ompi4/mpirun -n 3 app | jq -r .action
+Action pass: the launcher binds nothing itself, and the ranks use only 3 of 8
+       cores
+pin
+$ printf '# ours\noptions = --exlude 0\n' >p/etc/pbspin.conf; status_of try
+pbspin: ./p/etc/pbspin.conf, line 2: unknown option '--exlude'; see 'pbspin --help'
+status 125
+
+# Each launch gets one line in syslog
+$ needs mpirun.mpich python3; site_job; unshare -m true 2>/dev/null || skip needs a mount namespace
+$ python3 -c 'import socket, sys
+> log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); log.bind("socket")
+> for _ in range(4): print(log.recv(999).decode().split("]: ")[1])' >log & eventually test -S socket
+$ cat >job <<'END'
+> mkdir dev; mount --rbind /dev dev; mount -t tmpfs tmpfs /dev; ln -s "$PWD"/dev/{null,fd,shm} /dev; ln -s "$PWD/socket" /dev/log
+> . p/share/pbspin/site/profile.sh; mpirun.mpich -n 2 true; mpirun.mpich -n 2 -bind-to core true
+> for mode in report oof; do echo "mode = $mode" >p/etc/pbspin.conf; mpirun.mpich -n 2 true; done
+> END
+$ unshare -m bash job; wait; sed "s/user=$(id -un)/user=ME/" log
+job=7.server user=ME launcher=mpirun.mpich action=pin: nothing stands in the way
+job=7.server user=ME launcher=mpirun.mpich action=pass: it yields to '-bind-to core'
+job=7.server user=ME launcher=mpirun.mpich action=would-pin: nothing stands in the way
+job=7.server user=ME launcher=mpirun.mpich action=pass: ./p/etc/pbspin.conf, line 1: mode 'oof': expected pin, report or off
+
+# The hooks of release 0.2.0 break no job, whatever their options
+$ needs mpirun.mpich; site_job; export LD_PRELOAD=$PWD/p/lib/pbspin/libpbspin-preload.so
+$ for options in '--dry-run --' '--exclude 9999' '--frobnicate --' '--from=n=2@strict=1 --'; do
+>     PBSPIN_PREFIX="$PWD/p/lib/pbspin/pbspin-start --site $options" mpirun.mpich -n 2 where | sort | xargs
+> done
+0 A 1 B
+0 A 1 B
+0 AB 1 AB
+0 A 1 B
+
+# Installing again leaves the settings, and the files that running jobs have open
+$ site_job; echo 'mode = off' >p/etc/pbspin.conf; ln p/bin/pbspin old; site_job; cat p/etc/pbspin.conf; stat -c %h old
+mode = off
+1
