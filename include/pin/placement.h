@@ -30,8 +30,9 @@ size_t workload_width(const struct workload *workload, const struct options *opt
 
 /* What one rank gets. */
 struct assignment {
-    hwloc_const_bitmap_t cpus, share;
-    hwloc_const_bitmap_t mems; /* within cpuset.mems */
+    hwloc_const_bitmap_t cpus;
+    hwloc_const_bitmap_t share; /* all that its launch may use */
+    hwloc_const_bitmap_t mems;  /* within cpuset.mems */
     struct reserved reserved;
     size_t threads;       /* 0 when unknown */
     const char *settings; /* select its devices; as changes_add_settings() takes them */

@@ -58,8 +58,8 @@ static enum route choose_route(const struct launch *launch, const struct turn *t
     const bool reserves = !obstacle || is_known || turn->taken;
     if (launch->resources.machine && (reserves || options->dry_run)) {
         plan_this_host(launch, turn, outcome);
-        if (!outcome->placement.ranks)
-            return launch->map.here_alone ? ROUTE_NONE : ROUTE_AGENT;
+        if (!outcome->placement.ranks && launch->map.here_alone)
+            return ROUTE_NONE;
         if (reserves && options->mode != MODE_ENV)
             outcome->handoff.launch.planned_beside = outcome->placement.taken;
         if (!obstacle)
@@ -118,6 +118,9 @@ static void place_program(const struct launch *launch, const struct turn *turn,
     const struct enclosure enclosure = {
         .kind = is_task || handoff->job.enclosure ? ENCLOSURE_TASK : ENCLOSURE_PROGRAM,
         .holder = getpid()};
+    /* A launcher that no hook catches would bind its ranks outside the task's cores. */
+    if (is_task && outcome->placement.ranks)
+        mpi_unbind(NULL, &outcome->changes);
     if (options_say_run(&handoff->options) && outcome->placement.ranks &&
         occupy(outcome->placement.ranks, handoff, launch->workload.threads, enclosure,
                &outcome->changes, &outcome->messages))
@@ -205,7 +208,7 @@ struct outcome launch_act(const struct launch *launch, const struct turn *turn)
         export_site_hooks(options, &outcome.changes);
         return outcome;
     }
-    if (outcome.decision.action != ACTION_ASIDE && options->mode != MODE_TASK)
+    if (outcome.decision.action != ACTION_ASIDE)
         launcher_drop_bindings(&launch->launcher, &outcome.changes, &outcome.messages);
 
     switch (outcome.decision.action) {
@@ -222,7 +225,10 @@ struct outcome launch_act(const struct launch *launch, const struct turn *turn)
         outcome.route = choose_route(launch, turn, &outcome);
         break;
     case ACTION_ASIDE:
-        tell_unused(launch, "cores-per-rank cpus exclude mem gpus nics bind-threads",
+        outcome.handoff.launch.planned_beside = turn->placement.taken;
+        tell_unused(launch,
+                    turn->taken ? "mem nics bind-threads"
+                                : "cores-per-rank cpus exclude mem gpus nics bind-threads",
                     "has no effect while pbspin stands aside", &outcome.messages);
         break;
     default:

@@ -32,7 +32,8 @@ struct job_room job_room_of(const struct launch *launch)
     const size_t cores = machine_count_cores(resources->machine, resources->share.held);
     const size_t usable = machine_count_cores(resources->machine, resources->cpus);
     const struct holding here = holding_here(launch->handoff.job.holdings);
-    /* Where slots are hardware threads, or --exclude takes cores, other hosts lose as many. */
+    /* Where slots are hardware threads, or --exclude takes cores, other hosts are taken to lose
+     * alike. */
     const size_t units = MIN(MAX(here.slots, cores), cpus);
     job.granted = arena_alloc(job.hosts.count, sizeof *job.granted);
     for (size_t i = 0; i < job.hosts.count; i++) {
@@ -45,7 +46,8 @@ struct job_room job_room_of(const struct launch *launch)
         const size_t slots = slots_of(holding, &here, units);
         const size_t gpus =
             MAX(holding->gpus, gpu_hints_count(launch->handoff.job.gpus, job.hosts.runs[i].name));
-        job.granted[i].cores = MIN(MAX(slots * usable / units, 1), MAX_THREADS);
+        const size_t all = MIN(slots * cores / units, MAX_THREADS);
+        job.granted[i].cores = all > cores - usable ? all - (cores - usable) : 1;
         job.granted[i].gpus =
             gpus || launch->handoff.job.gpus.files ? gpus : resources->grant.gpus.count;
     }

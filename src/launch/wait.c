@@ -111,11 +111,12 @@ static const char *muster(struct waiter *waiter)
     }
     if (follow_choice(waiter, waiter->job.granted))
         return NULL;
-    return format("the launch can never start, as its %s of %s do not fit in the job's %s%s on %s",
-                  plural(ranks, "rank"), plural(waiter->crew.widths.at[0], "core"),
-                  plural(all.cores, "core"),
-                  options->gpus ? format(" and %s", plural(all.gpus, "GPU")) : "",
-                  plural(waiter->job.hosts.count, "host"));
+    return format(
+        "the launch can never start, as its %s of %s%s do not fit in the job's %s%s on %s",
+        plural(ranks, "rank"), plural(waiter->crew.widths.at[0], "core"),
+        launch->map.per_host ? format(", %zu to a host,", launch->map.per_host) : "",
+        plural(all.cores, "core"), options->gpus ? format(" and %s", plural(all.gpus, "GPU")) : "",
+        plural(waiter->job.hosts.count, "host"));
 }
 
 static struct room left_of(struct room granted, size_t cores, size_t gpus)

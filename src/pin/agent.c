@@ -187,10 +187,16 @@ static void fit_threads(struct agent *agent, const struct resources *resources,
  */
 static void leave_unpinned(struct agent *agent, bool as_bound)
 {
-    const struct resources resources = resources_find(&agent->handoff, agent->rank);
-    const struct share *share = &resources.share;
+    struct resources resources = resources_find(&agent->handoff, agent->rank);
+    struct share *share = &resources.share;
     if (!share->held)
         return;
+    /* A launch that has waited has only the cores that it has reserved. */
+    const bool waited = agent->handoff.options.wait && agent->handoff.launch.action == ACTION_ASIDE;
+    hwloc_const_bitmap_t reserved =
+        waited && !agent->workload.alone ? find_assignment(agent).share : NULL;
+    share->held = reserved ? reserved : share->held;
+    share->bounds |= reserved != NULL;
     /* What a site excludes is for ranks that it pins. The others are no worse off than without it.
      */
     const struct options *options = &agent->handoff.options;
@@ -200,10 +206,11 @@ static void leave_unpinned(struct agent *agent, bool as_bound)
     if (share->bounds)
         mask = set_common(mask, share->held);
     if (hwloc_bitmap_iszero(mask)) {
-        tell_here(&agent->messages, MESSAGE_IGNORED,
-                  "the launcher bound ranks outside the job's CPUs %s, so they get all of those; "
-                  "drop its binding options, or have it start them through the scheduler",
-                  set_format(share->held));
+        tell_here(
+            &agent->messages, MESSAGE_IGNORED,
+            "the launcher bound ranks outside their share, the CPUs %s, so they get all of those; "
+            "drop its binding options, or have it start them through the scheduler",
+            set_format(share->held));
         mask = share->held;
     }
     affinity_bind(mask);

@@ -183,7 +183,6 @@ static void assign_domains(struct placement *placement, const struct resources *
         const struct domain *domain = &placement->plan.domains[rank];
         placement->ranks[rank] = (struct assignment){
             .cpus = domain->cpus,
-            .share = resources->share.held,
             .mems = hwloc_bitmap_intersects(domain->mems, allowed)
                         ? set_common(domain->mems, allowed)
                         : allowed,
@@ -194,7 +193,7 @@ static void assign_domains(struct placement *placement, const struct resources *
 }
 
 static void tell_crowding(struct placement *placement, const struct resources *resources,
-                          const char *spreading, size_t needed, hwloc_const_bitmap_t cpus)
+                          const struct handoff *handoff, size_t needed, hwloc_const_bitmap_t cpus)
 {
     struct messages *messages = &placement->messages;
     const size_t cores = machine_count_cores(resources->machine, cpus);
@@ -203,8 +202,9 @@ static void tell_crowding(struct placement *placement, const struct resources *r
             ? format("the launcher's daemon is confined to %s, which is one task's; "
                      "ask for the job without a cpuset for each task (Torque's cpt)",
                      resources->share.source)
-        : spreading ? spreading
-                    : "run fewer ranks or threads, or ask for more cores";
+        : handoff->job.enclosure    ? "widen the task or rank around the launch with -c"
+        : handoff->launch.spreading ? handoff->launch.spreading
+                                    : "run fewer ranks or threads, or ask for more cores";
     if (needed <= cores)
         tell_here(messages, MESSAGE_CROWDED,
                   "cores are shared, as the line's mapping gives some part of the host more than "
@@ -337,12 +337,15 @@ struct placement placement_make(const struct resources *resources, const struct 
     const bool keeps_to_slots = needed > machine_count_cores(machine, cpus) &&
                                 needed <= MIN(workload->slots, set_size(cpus));
     if (placement.plan.crowding != CROWDING_NONE && !keeps_to_slots)
-        tell_crowding(&placement, resources, handoff->launch.spreading, needed, cpus);
+        tell_crowding(&placement, resources, handoff, needed, cpus);
     assign_domains(&placement, resources);
     placement_assign_devices(&placement, resources, workload, gpus,
                              workload->alone || handoff->options.wait);
     assign_threads(&placement, handoff, workload, request.threads > 0);
     placement.reserved = all_reserved(&placement);
+    for (size_t rank = 0; rank < request.ranks; rank++)
+        placement.ranks[rank].share =
+            handoff->options.wait ? placement.reserved.cpus : resources->share.held;
     if (workload->alone && !hwloc_bitmap_isequal(cpus, share))
         placement.worth_waiting |= straddles_needlessly(machine, share, placement.plan.domains);
     return placement;

@@ -97,3 +97,10 @@ $ verify --json; kill -CONT $stopped; touch done; wait; jq -r '.hosts[0].waiting
 2
 HOST: 2 tasks or launches wait for the cores of those that run, led by process N (pbspin --task true); a pipeline has to be one task
 HOST: process N (pbspin --task true) is stopped, and holds up all who came after it; continue it or kill it
+
+# What waits keeps to its cores even where pbspin doesn't place the ranks
+$ needs mpirun.openmpi; two_cores; pbspin --task where --stay >first & await 1 first
+$ echo 'int system(const char *); int main(int c, char **v) { return system(v[1]); }' | cc -xc - -o driver
+$ pbspin --task ./driver 'mpirun.openmpi -n 1 where'; pbspin -q --wait mpirun.openmpi --bind-to core -n 1 where; touch done; wait
+0 B
+0 B
