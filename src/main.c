@@ -8,7 +8,6 @@
 #include "host/wrapper.h"
 #include "pin/agent.h"
 #include "report/report.h"
-#include "report/verify.h"
 
 /* What to run if pbspin fails after a hook has started it. */
 static struct {

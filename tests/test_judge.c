@@ -38,39 +38,51 @@ START_TEST(threads_short_of_cpus)
 }
 END_TEST
 
-#define HOST "host 0-3 0-1 cpuset 2 0 0 0,"
-#define RANK "rank 0 9 app 0-1/0 0-1/0 0 0 0 9.0-1/0 -,"
-#define READY "readiness 9999999 1 1 0,library app%20libm.so%20/l/libm.so%20a1,"
+#define HOST "host 0 held=0-3/0-1@source=cpuset@slots=2;"
+#define ON(mask) "rank 0 pid=9@program=app@mask=" mask
+#define BUSY ON("0-1/0") "@planned=0-1/0@busy=9.0-1/0@ran=1000"
+#define RANK BUSY ";"
+#define ASLEEP ON("0-1/0") "@planned=0-1/0;"
+#define READY(more) "host 0 known=1@rdma_devices=1@" more ";"
+#define WELL READY("locked_kib=9999999@active_ports=1") "library 0 app%20libm.so%20/l/libm.so%20a1;"
 
-/* Host 77's records, with commas between, and the fault that they show. The first is healthy. */
+/* Host 77's records, and the fault that they show, with a part of its remedy. The first is healthy.
+ */
 static const struct {
     enum report_kind kind;
-    const char *records, *fault;
+    const char *records, *fault, *remedy;
 } odd_hosts[] = {
-    {REPORT_CHECK, HOST RANK READY, NULL},
-    {REPORT_VERIFY, HOST RANK, NULL},
-    {REPORT_CHECK, HOST "rank 0 9 app 4-5/2 - 0 1 0 - -", "outside"},
-    {REPORT_VERIFY, HOST "rank 0 9 app 2-3/1 0-1/0 0 0 0 - -", "moved"},
-    {REPORT_CHECK, HOST "rank 0 9 app 0-3/0-1 - 0 0 0 - -", "unpinned"},
-    {REPORT_VERIFY, HOST "rank 0 9 app 0-3/0-1 - 0 0 0 - -,rank 1 9 app 0-3/0-1 - 0 0 0 - -",
-     "unpinned"},
-    {REPORT_CHECK, HOST "rank 0 9 app 0-3/0-1 0-3/0-1 3 0 0 - -", "oversubscribed"},
-    {REPORT_VERIFY, HOST RANK RANK, "shared-cores"},
-    {REPORT_VERIFY, HOST RANK RANK RANK, "oversubscribed"},
-    {REPORT_VERIFY, HOST, "unseen"},
-    {REPORT_CHECK, HOST RANK "readiness 64 1 1 0", "memlock"},
-    {REPORT_CHECK, HOST RANK "readiness 9999999 1 0 0", "rdma"},
-    {REPORT_CHECK, HOST RANK "readiness 9999999 1 1 1", "dapl"},
-    {REPORT_CHECK, HOST RANK "library app%20libm.so%20/l/libm.so%20b2", "library"},
-    {REPORT_CHECK, HOST RANK "message unpinned any%20words", "unpinned"},
-    {REPORT_CHECK, "unreachable", "unreachable"},
+    {REPORT_CHECK, HOST RANK WELL, NULL, NULL},
+    {REPORT_VERIFY, HOST RANK, NULL, NULL},
+    {REPORT_VERIFY, HOST RANK ASLEEP ASLEEP, NULL, NULL},
+    {REPORT_CHECK, HOST ON("4-5/2") "@strays=1", "outside", "through pbspin"},
+    {REPORT_VERIFY, HOST ON("2-3/1") "@planned=0-1/0", "moved", "own pinning"},
+    {REPORT_VERIFY, HOST ON("2-3/1") "@planned=0-1/0@setting=OMP_PROC_BIND", "moved",
+     "drop OMP_PROC_BIND"},
+    {REPORT_CHECK, HOST ON("0-3/0-1"), "unpinned", "--rank"},
+    {REPORT_VERIFY, HOST ON("0-3/0-1;") ON("0-3/0-1"), "unpinned", "through pbspin"},
+    {REPORT_CHECK, HOST ON("0-3/0-1") "@planned=0-3/0-1@threads=3", "oversubscribed", "fewer"},
+    {REPORT_VERIFY, HOST RANK RANK, "shared-cores", "-c"},
+    {REPORT_VERIFY, HOST BUSY "@by_site=1@starves=1;" RANK, "shared-cores", "PBSPIN=off"},
+    {REPORT_VERIFY, HOST RANK RANK BUSY "@starves=1", "oversubscribed", "fewer"},
+    {REPORT_VERIFY, HOST BUSY "@starves=1", "shared-cores", "isolcpus"},
+    {REPORT_VERIFY, HOST BUSY "@starves=1;host 0 intruder=hog", "shared-cores", "stop that"},
+    {REPORT_VERIFY, HOST BUSY "@stopped=1", "stopped", "CONT"},
+    {REPORT_VERIFY, HOST, "unseen", "while"},
+    {REPORT_CHECK, HOST RANK READY("locked_kib=64@active_ports=1"), "memlock", "pbs_mom"},
+    {REPORT_CHECK, HOST RANK READY("locked_kib=9999999"), "rdma", "ibstat"},
+    {REPORT_CHECK, HOST RANK WELL READY("lacks_dat_conf=1"), "dapl", "dat.conf"},
+    {REPORT_CHECK, HOST RANK "library 0 app%20libm.so%20/l/libm.so%20b2", "library",
+     "same release"},
+    {REPORT_CHECK, HOST RANK "message 0 any%20words", "unpinned", NULL},
+    {REPORT_CHECK, "host 0 lacks_pbspin=1", "unreachable", "install"},
 };
 
 START_TEST(one_odd_host_in_five_hundred)
 {
     struct text output = {0};
     for (size_t host = 500; host > 0; host--) {
-        const struct words records = words_split(odd_hosts[host == 77 ? _i : 0].records, ",");
+        const struct words records = words_split(odd_hosts[host == 77 ? _i : 0].records, ";");
         for (size_t i = 0; i < records.count; i++)
             text_add(&output,
                      "[1,0]<stdout>:%c" REPORT_MARK "cut in t" REPORT_MARK
@@ -82,13 +94,15 @@ START_TEST(one_odd_host_in_five_hundred)
     report_judge(&report);
     const char *page = report_as_page(&report, false).chars;
     ck_assert_uint_eq(report.hosts.count, 500);
-    ck_assert_uint_lt(words_split(page, "\n").count, 13);
+    ck_assert_uint_lt(words_split(page, "\n").count, 16);
     ck_assert_uint_eq(report.faults.count, odd_hosts[_i].fault != NULL);
     if (odd_hosts[_i].fault) {
         ck_assert_str_eq(report.faults.at[0].kind, odd_hosts[_i].fault);
         ck_assert_str_eq(fold_host_names(report.faults.at[0].hosts), "n77");
+        ck_assert(!odd_hosts[_i].remedy ||
+                  strstr(report.faults.at[0].remedy, odd_hosts[_i].remedy));
     } else {
-        ck_assert(starts_with(page, "n[1-500]\n"));
+        ck_assert(strstr(page, "n[1-") && strstr(page, "all is well"));
     }
 }
 END_TEST

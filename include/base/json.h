@@ -13,4 +13,5 @@ void json_strings(struct text *json, const char *name, struct words values);
 
 /* `none` gives null. */
 void json_number(struct text *json, const char *name, size_t value, size_t none);
+void json_fraction(struct text *json, const char *name, double value);
 void json_bool(struct text *json, const char *name, bool value);

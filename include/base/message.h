@@ -24,6 +24,7 @@ enum message_kind {
     MESSAGE_IDLE,     /* some GPUs or cores go to no rank */
     MESSAGE_UNUSED,   /* an option has no effect on this command */
     MESSAGE_WAITING,  /* a task or a launch waits for cores */
+    MESSAGE_REMOTE,   /* ranks are far from their memory */
     MESSAGE_BOUND,    /* for --verbose */
     MESSAGE_KINDS,
 };
@@ -42,7 +43,7 @@ struct messages {
 /* How messages are printed. --check has its agents print them in a form that it can read. */
 enum voice { VOICE_NORMAL, VOICE_QUIET, VOICE_VERBOSE, VOICE_TAGGED };
 
-/* Starts the lines that --check reads: "MARK HOST message KIND TEXT ;", percent-encoded. */
+/* Starts the records of report/observed.h. */
 #define REPORT_MARK "pbspin-report "
 
 /* Prints one line and exits with EXIT_PBSPIN. */

@@ -9,14 +9,16 @@
 struct process {
     pid_t pid, parent;
     uint64_t start;
-    char state; /* as in ps(1); 0 if the process is gone */
+    uint64_t ticks;   /* of CPU time */
+    const char *name; /* as ps(1) shows it */
+    char state;       /* as in ps(1); 0 if the process is gone */
+    bool is_kernels;
 };
 
 /* Takes a thread's number too. */
 struct process process_read(pid_t pid);
 
-/* The name that ps(1) shows, or "" if it is gone. */
-const char *process_name(pid_t pid);
+struct words process_arguments(pid_t pid);
 
 /* The variables that it started with, as NAME=VALUE. Empty if they can't be read. */
 struct words process_environment(pid_t pid);

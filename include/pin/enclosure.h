@@ -20,6 +20,7 @@ struct enclosure {
     enum enclosure_kind kind;
     pid_t holder;   /* the process that has reserved the cores */
     size_t threads; /* a count that pbspin chose, or 0 */
+    bool by_site;   /* nobody asked for it but a site's default */
     unsigned stamp; /* of the host and the job; enclosure_encode() sets it */
 };
 

@@ -1,13 +1,13 @@
 /*
- * What was seen of a host, by --check's probes or by --verify. It travels between hosts as records
- * of percent-encoded words, "pbspin-report HOST KIND FIELD... ;", in which "-" is an unknown.
+ * What was seen of a host, by --check's probes or by --verify. It travels between hosts as records,
+ * "pbspin-report HOST KIND ORDER FIELDS ;", with the FIELDS of base/fields.h.
  */
 #pragma once
 
 #include "mpi/rank.h"
 #include "pin/placement.h"
 
-/* An affinity mask. */
+/* A set of CPUs, with the cores that they are on. */
 struct mask {
     const char *list;
     hwloc_const_bitmap_t cpus, cores; /* the cores by their index on the host */
@@ -18,6 +18,9 @@ struct busy_thread {
     const struct mask *mask;
 };
 
+/* Times are in thousandths of the time for which a host was watched. */
+enum { WHOLE_TIME = 1000 };
+
 /* A rank with all its processes; or a task, or a busy program, which has no number. */
 struct observed_rank {
     size_t number; /* or UNKNOWN_RANK */
@@ -25,12 +28,16 @@ struct observed_rank {
     const struct mask *mask;    /* where its work may run */
     const struct mask *planned; /* where pbspin put it, or NULL */
     struct busy_thread *busy;
-    const char *nics; /* with commas between, or NULL */
+    const char *nics;    /* with commas between, or NULL */
+    const char *setting; /* by which the user binds it or its threads, or NULL */
     pid_t pid;
     unsigned busy_count;
-    unsigned threads; /* its OMP_NUM_THREADS, or 0 */
-    bool strays;      /* some thread of it may run outside the job's CPUs */
-    bool encloses;    /* further ranks or tasks run inside it */
+    unsigned threads;     /* its OMP_NUM_THREADS, or 0 */
+    unsigned ran, waited; /* for a CPU; the sums over its threads */
+    bool starves;         /* some thread of it waits for much of the time */
+    bool strays;          /* some thread of it may run outside the job's CPUs */
+    bool encloses;        /* further ranks or tasks run inside it */
+    bool stopped, by_site;
 };
 
 /* What can stop a program on a host, besides its placement. Only --check looks. */
@@ -51,11 +58,12 @@ struct observed_host {
     size_t launch_size; /* the ranks on all hosts, or 0 */
     size_t waiting;     /* tasks and launches that wait for cores */
     size_t unreadable;  /* processes that may be the job's, but can't be told */
+    const char
+        *intruder; /* another program that is busy on the CPUs of ranks that starve, or NULL */
     bool lacks_pbspin;
     const char *silence; /* why the host has not answered, or NULL */
     struct readiness readiness;
     struct messages messages;
-    const struct assignment *assignments; /* in a dry run, one for each rank */
 };
 
 struct observed_hosts {
@@ -64,6 +72,8 @@ struct observed_hosts {
 };
 
 const struct mask *mask_on(const struct machine *machine, hwloc_const_bitmap_t cpus);
+
+bool rank_has_moved(const struct observed_rank *rank);
 
 /* Prints a host's records, each in one write, so that those of different ranks don't mix. */
 void observed_print(const struct observed_host *host);

@@ -36,6 +36,13 @@ struct text report_as_json(const struct report *report);
 /* Prints either, and returns the exit status. */
 int report_print(const struct report *report, bool json, bool verbose);
 
+/* What ranks have made of their cores. Times are sums, in the units of observed.h. */
+struct usage {
+    size_t cores, ran, waited;
+};
+
+struct usage usage_of(const struct observed_host *hosts, size_t count);
+
 const char *route_name(enum route route);
 
 /* The list of the launch's CPUs that other launches have reserved. */
@@ -55,3 +62,20 @@ int check_launch(struct invocation invocation);
  * `program` is the one whose libraries are to be looked at, or NULL. Returns the exit status.
  */
 int probe_report(const struct handoff *handoff, const char *program);
+
+/* In verify.c. Prints the report and returns the exit status. `job` is NULL for the current one. */
+int verify(const struct options *options, const char *job);
+
+/*
+ * In running.c. Watches a job's processes here for a quarter of a second. If `*job` is NULL, it
+ * becomes the one job that has ranks or tasks here. `held` is NULL if nothing is known of the job.
+ */
+struct observed_host running_observe(const char **job, const struct machine *machine);
+
+/* In waste.c. Adds the warnings that only this host can work out. */
+struct members;
+void tell_of_waste(struct observed_host *host, const struct members *members,
+                   const struct machine *machine);
+
+/* In all_hosts.c. Has each of the job's hosts look at itself. */
+struct observed_hosts observe_all_hosts(const char *job, size_t seconds);

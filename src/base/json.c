@@ -67,6 +67,12 @@ void json_number(struct text *json, const char *name, size_t value, size_t none)
         text_add(json, "%zu", value);
 }
 
+void json_fraction(struct text *json, const char *name, double value)
+{
+    begin_value(json, name);
+    text_add(json, "%.2f", value);
+}
+
 void json_bool(struct text *json, const char *name, bool value)
 {
     begin_value(json, name);

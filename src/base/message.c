@@ -88,7 +88,7 @@ const char *message_kind_name(enum message_kind kind)
 {
     static const char *const names[MESSAGE_KINDS] = {
         "unpinned", "aside", "crowded", "ignored", "threads", "record",
-        "replaced", "idle",  "unused",  "waiting", "bound",
+        "replaced", "idle",  "unused",  "waiting", "remote",  "bound",
     };
     return names[kind];
 }
@@ -96,8 +96,8 @@ const char *message_kind_name(enum message_kind kind)
 void message_print(struct message message, enum voice voice, bool stops)
 {
     if (voice == VOICE_TAGGED)
-        fprintf(stderr, REPORT_MARK "%s message %s %s ;\n", percent_encode(host_name()),
-                message_kind_name(message.kind), percent_encode(message.text));
+        fprintf(stderr, REPORT_MARK "%s message %u %s ;\n", percent_encode(host_name()),
+                message.kind, percent_encode(message.text));
     else if (stops || voice != VOICE_QUIET)
         say(format("%s%s%s", stops ? "--strict: " : "",
                    message.host ? format("%s: ", message.host) : "", message.text));

@@ -16,24 +16,28 @@
 #include "base/message.h"
 #include "host/program.h"
 
-/* Between asking a child to end and killing it. */
-enum { GRACE_MILLISECONDS = 1000 };
+/* The grace is between asking the children to end and killing them. */
+enum { GRACE_MILLISECONDS = 1000, AT_ONCE = 256, MAX_OUTPUT_BYTES = 1 << 30 };
 
 struct running {
     struct child *child; /* NULL if this one is free */
     pid_t pid;
     int output; /* -1 once it is at its end */
-    uint64_t deadline;
 };
 
-uint64_t clock_milliseconds(void)
+uint64_t clock_nanoseconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static struct running start(struct child *child, const sigset_t *mask, size_t milliseconds)
+uint64_t clock_milliseconds(void)
+{
+    return clock_nanoseconds() / 1000000;
+}
+
+static struct running start(struct child *child, const sigset_t *mask)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -56,57 +60,43 @@ static struct running start(struct child *child, const sigset_t *mask, size_t mi
     setpgid(pid, pid);
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     child->cut_short = false;
-    return (struct running){child, pid, ends[0], clock_milliseconds() + milliseconds};
+    return (struct running){child, pid, ends[0]};
 }
 
-/* One read takes all that a pipe holds. */
-static void collect(struct running *running, size_t most, bool last)
+/* Takes what the child has printed, sends it `signal` unless that is 0, and notes its end. */
+static void attend(struct running *running, int signal)
 {
+    /* One read takes all that a pipe holds. */
     static char chunk[1 << 20];
-    struct text *output = &running->child->output;
-    const ssize_t length = running->output >= 0 ? read(running->output, chunk, sizeof chunk) : -1;
-    if (length > 0)
-        text_append(output, chunk, MIN((size_t)length, most - output->length));
-    if (running->output >= 0 && (length == 0 || last)) {
+    struct child *child = running->child;
+    int status = 0;
+    const bool ended = waitpid(running->pid, &status, WNOHANG) != 0;
+    const ssize_t length = read(running->output, chunk, sizeof chunk);
+    if (length > 0 && child->output.length < MAX_OUTPUT_BYTES)
+        text_append(&child->output, chunk, (size_t)length);
+    if (length == 0 || ended) {
         close(running->output);
         running->output = -1;
     }
-}
-
-static void stop(struct running *running, int signal)
-{
-    kill(-running->pid, running->child->cut_short ? SIGKILL : signal);
-    running->child->cut_short = true;
-    running->deadline = clock_milliseconds() + GRACE_MILLISECONDS;
-}
-
-static void attend(struct running *running, size_t most, int signal)
-{
-    int status = 0;
-    const bool ended = waitpid(running->pid, &status, WNOHANG) != 0;
-    collect(running, most, ended);
+    child->cut_short |= signal && !ended;
+    if (child->cut_short && (ended || signal))
+        kill(-running->pid, ended ? SIGKILL : signal);
     if (ended) {
-        if (running->child->cut_short)
-            kill(-running->pid, SIGKILL);
-        running->child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+        child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
         running->child = NULL;
-    } else if (signal || clock_milliseconds() >= running->deadline) {
-        stop(running, signal ? signal : SIGTERM);
     }
 }
 
 /* Sleeps until something happens. Returns a signal that asks pbspin to end, or 0. */
-static int await(const struct running *running, struct pollfd *watched, size_t count)
+static int await(const struct running *running, size_t count, int signals, uint64_t deadline)
 {
-    uint64_t deadline = UINT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        watched[i] = (struct pollfd){running[i].child ? running[i].output : -1, POLLIN, 0};
-        deadline = running[i].child ? MIN(deadline, running[i].deadline) : deadline;
-    }
+    struct pollfd watched[AT_ONCE + 1] = {{signals, POLLIN, 0}};
+    for (size_t i = 0; i < count; i++)
+        watched[i + 1] = (struct pollfd){running[i].child ? running[i].output : -1, POLLIN, 0};
     const uint64_t now = clock_milliseconds();
     poll(watched, count + 1, (int)(MAX(deadline, now) - now));
     int ending = 0;
-    for (struct signalfd_siginfo got; read(watched[count].fd, &got, sizeof got) > 0;)
+    for (struct signalfd_siginfo got; read(signals, &got, sizeof got) > 0;)
         ending = got.ssi_signo == SIGCHLD ? ending : (int)got.ssi_signo;
     return ending;
 }
@@ -125,7 +115,36 @@ static sigset_t signals_to_watch(void)
     return signals;
 }
 
-int children_run(struct child *children, size_t count, struct child_limits limits)
+/* Returns the signal that has stopped it, or 0. */
+static int run_all(struct child *next, struct child *end, const sigset_t *mask, int signals,
+                   uint64_t deadline)
+{
+    struct running running[AT_ONCE] = {{0}};
+    const size_t width = MIN(AT_ONCE, (size_t)(end - next));
+    int ending = 0;
+    for (bool stopping = clock_milliseconds() >= deadline;;) {
+        bool busy = false;
+        for (size_t i = 0; i < width; i++) {
+            while (!running[i].child && next < end && !stopping)
+                running[i] = start(next++, mask);
+            busy |= running[i].child != NULL;
+        }
+        if (!busy)
+            return ending;
+        int signal = await(running, width, signals, deadline);
+        ending = signal ? signal : ending;
+        if (signal || clock_milliseconds() >= deadline) {
+            signal = stopping ? SIGKILL : ending ? ending : SIGTERM;
+            stopping = true;
+            deadline = clock_milliseconds() + GRACE_MILLISECONDS;
+        }
+        for (struct running *one = running; one < running + width; one++)
+            if (one->child)
+                attend(one, signal);
+    }
+}
+
+int children_run(struct child *children, size_t count, uint64_t deadline)
 {
     for (size_t i = 0; i < count; i++) {
         children[i] = (struct child){children[i].command, {0}, EXIT_CANNOT_RUN, true};
@@ -133,32 +152,12 @@ int children_run(struct child *children, size_t count, struct child_limits limit
     }
     /* An inherited SIG_IGN would throw the children's statuses away. */
     const sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
-    const sigset_t signals = signals_to_watch();
+    const sigset_t watched = signals_to_watch();
     sigset_t mask;
-    sigprocmask(SIG_BLOCK, &signals, &mask);
-
-    const size_t width = MIN(limits.at_once, count);
-    struct running *running = arena_alloc(width, sizeof *running);
-    struct pollfd *watched = arena_alloc(width + 1, sizeof *watched);
-    watched[width] = (struct pollfd){signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0};
-    int ending = 0;
-    for (size_t next = 0;;) {
-        bool busy = false;
-        for (size_t i = 0; i < width; i++) {
-            while (!running[i].child && next < count && !ending)
-                running[i] = start(&children[next++], &mask, limits.milliseconds);
-            busy |= running[i].child != NULL;
-        }
-        if (!busy)
-            break;
-        const int signal = await(running, watched, width);
-        ending = signal ? signal : ending;
-        for (size_t i = 0; i < width; i++)
-            if (running[i].child)
-                attend(&running[i], limits.bytes, signal);
-    }
-
-    close(watched[width].fd);
+    sigprocmask(SIG_BLOCK, &watched, &mask);
+    const int signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    const int ending = run_all(children, children + count, &mask, signals, deadline);
+    close(signals);
     signal(SIGCHLD, on_child);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return ending;

@@ -8,35 +8,51 @@
 
 struct process process_read(pid_t pid)
 {
-    enum { STATE_FIELD = 3, PARENT_FIELD = 4, START_FIELD = 22 };
-    struct process process = {.pid = pid};
+    enum {
+        STATE,
+        PARENT,
+        FLAGS = 6,
+        USER_TIME = 11,
+        SYSTEM_TIME,
+        START = 19,
+        KERNEL_THREAD = 0x200000
+    };
     const char *status = file_read(format("/proc/%d/stat", pid), 1024).chars;
-    /* The second field is the program's name, which may hold anything. */
-    const char *field = status ? strrchr(status, ')') : NULL;
-    for (int number = STATE_FIELD; field && (field = strchr(field + 1, ' ')); number++) {
-        if (number == STATE_FIELD)
-            process.state = field[1];
-        else if (number == PARENT_FIELD)
-            process.parent = (pid_t)strtol(field, NULL, 10);
-        else if (number == START_FIELD)
-            process.start = strtoull(field, NULL, 10);
-    }
-    return process;
+    /* The program's name is in brackets, and may hold anything. */
+    const char *name = status ? strchr(status, '(') : NULL;
+    const char *end = name ? strrchr(name, ')') : NULL;
+    const struct words field = words_split(end ? end + 1 : NULL, " ");
+    if (!end || field.count <= START)
+        return (struct process){.pid = pid, .name = ""};
+    return (struct process){
+        .pid = pid,
+        .parent = (pid_t)strtol(field.at[PARENT], NULL, 10),
+        .start = strtoull(field.at[START], NULL, 10),
+        .ticks =
+            strtoull(field.at[USER_TIME], NULL, 10) + strtoull(field.at[SYSTEM_TIME], NULL, 10),
+        .name = copy_of(name + 1, (size_t)(end - name - 1)),
+        .state = *field.at[STATE],
+        .is_kernels = strtoul(field.at[FLAGS], NULL, 10) & KERNEL_THREAD,
+    };
 }
 
-const char *process_name(pid_t pid)
+static struct words read_strings(pid_t pid, const char *file)
 {
-    const char *name = file_line(format("/proc/%d/comm", pid));
-    return name ? name : "";
+    struct words strings = {0};
+    const struct text block = file_read(format("/proc/%d/%s", pid, file), 16 << 20);
+    for (size_t at = 0; at < block.length; at += strlen(block.chars + at) + 1)
+        words_add(&strings, block.chars + at);
+    return strings;
+}
+
+struct words process_arguments(pid_t pid)
+{
+    return read_strings(pid, "cmdline");
 }
 
 struct words process_environment(pid_t pid)
 {
-    struct words environment = {0};
-    const struct text block = file_read(format("/proc/%d/environ", pid), 16 << 20);
-    for (size_t at = 0; at < block.length; at += strlen(block.chars + at) + 1)
-        words_add(&environment, block.chars + at);
-    return environment;
+    return read_strings(pid, "environ");
 }
 
 struct words process_own_environment(void)

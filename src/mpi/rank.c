@@ -86,7 +86,7 @@ bool rank_was_launched(const struct rank *rank)
     const bool is_batch_script =
         rank->variables && rank->local_count == 0 && starts_with(rank->variables->marker, "SLURM_");
     return rank->variables && !is_batch_script &&
-           is_among(process_name(rank->daemon.pid), LAUNCHER_NAMES " " DAEMON_NAMES);
+           is_among(rank->daemon.name, LAUNCHER_NAMES " " DAEMON_NAMES);
 }
 
 struct words rank_settings(void)

@@ -16,11 +16,7 @@
 #include "host/record.h"
 #include "mpi/hosts.h"
 
-enum {
-    FAILURE_KEPT_MILLISECONDS = 60000,
-    PATIENCE_MILLISECONDS = 4000,
-    MAX_ANSWER_BYTES = 16 << 20
-};
+enum { FAILURE_KEPT_MILLISECONDS = 60000, PATIENCE_MILLISECONDS = 4000 };
 
 const char *scheduler_command(const char *name)
 {
@@ -53,11 +49,7 @@ static struct answer run(struct words command, uint64_t deadline)
     struct answer answer = {.time = clock_milliseconds()};
     struct child child = {.command = command, .cut_short = true};
     command.at[0] = scheduler_command(name);
-    const int signal =
-        command.at[0] && answer.time < deadline
-            ? children_run(&child, 1,
-                           (struct child_limits){1, deadline - answer.time, MAX_ANSWER_BYTES})
-            : 0;
+    const int signal = command.at[0] ? children_run(&child, 1, deadline) : 0;
     if (signal)
         raise(signal);
     if (!command.at[0])

@@ -135,6 +135,7 @@ bool occupy(const struct assignment *own, const struct handoff *handoff, struct 
                   set_format(own->mems), strerror(errno));
 
     enclosure.cpus = own->cpus;
+    enclosure.by_site = options->site;
     enclosure.threads = threads_are_adjustable(threads) ? own->threads : 0;
     if (threads.count)
         changes_set(changes, THREADS_VARIABLE, threads.value);

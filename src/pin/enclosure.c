@@ -3,10 +3,13 @@
 #include "base/fields.h"
 #include "base/message.h"
 
-static const struct field fields[] = {
-    FIELD(struct enclosure, cpus),   FIELD(struct enclosure, kind),
-    FIELD(struct enclosure, holder), FIELD(struct enclosure, threads),
-    FIELD(struct enclosure, stamp),  {0}};
+static const struct field fields[] = {FIELD(struct enclosure, cpus),
+                                      FIELD(struct enclosure, kind),
+                                      FIELD(struct enclosure, holder),
+                                      FIELD(struct enclosure, threads),
+                                      FIELD(struct enclosure, by_site),
+                                      FIELD(struct enclosure, stamp),
+                                      {0}};
 
 static unsigned stamp_of(const char *job)
 {

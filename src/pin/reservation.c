@@ -1,7 +1,6 @@
 #include "pin/reservation.h"
 
 #include <sys/param.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -156,9 +155,7 @@ void reservations_release(const struct reservations *reservations, struct reserv
 int reservations_queue(const char *key)
 {
     const int fd = record_open("queue", key);
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    off_t ticket = (off_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    off_t ticket = (off_t)(clock_nanoseconds() / 1000);
     while (lock_find(fd, &(struct span){ticket, ticket + 1}))
         ticket++;
     lock_try(fd, F_WRLCK, (struct span){ticket, ticket + 1});

@@ -9,9 +9,9 @@
 #include "host/child.h"
 #include "pbs/job.h"
 #include "pbs/scheduler.h"
-#include "report/verify.h"
+#include "report/report.h"
 
-enum { AT_ONCE = 64, MAX_ANSWER_BYTES = 64 << 20 };
+enum { MAX_ANSWER_BYTES = 64 << 20 };
 
 enum way { BY_TORQUE, BY_PBS, BY_SSH };
 
@@ -22,6 +22,7 @@ struct survey {
     const char *directory; /* where PBS's tasks leave their answers */
     struct observed_host *answers;
     size_t seconds;
+    uint64_t start;
 };
 
 static struct hosts hosts_of(const char *job, bool inside)
@@ -102,9 +103,9 @@ static int ask_hosts(const struct survey *survey, enum way way)
         children[asked.count].command = command_for(survey, host, way);
         numbers_add(&asked, host);
     }
-    const int signal =
-        children_run(children, asked.count,
-                     (struct child_limits){AT_ONCE, survey->seconds * 1000, MAX_ANSWER_BYTES});
+    /* The scheduler's way gets half of the time, so that ssh has some if that hangs. */
+    const uint64_t deadline = survey->start + survey->seconds * (way == BY_SSH ? 1000 : 500);
+    const int signal = children_run(children, asked.count, deadline);
     for (size_t i = 0; i < asked.count; i++)
         take_answer(survey, asked.at[i], way, &children[i]);
     return signal;
@@ -132,10 +133,12 @@ static int by_name(const void *left, const void *right)
 
 struct observed_hosts observe_all_hosts(const char *job, size_t seconds)
 {
+    const uint64_t start = clock_milliseconds();
     const bool inside = job_cgroup_level(job_id(), job) && job_hosts().count > 0;
     const struct hosts lines = hosts_of(job, inside);
     size_t *places = arena_alloc(lines.count, sizeof *places);
-    struct survey survey = {.hosts = hosts_merge(lines, places), .seconds = seconds};
+    struct survey survey = {
+        .hosts = hosts_merge(lines, places), .seconds = seconds, .start = start};
     survey.answers = arena_alloc(survey.hosts.count, sizeof *survey.answers);
     survey.first_lines = arena_alloc(survey.hosts.count, sizeof *survey.first_lines);
     for (size_t i = 0, line = 0, known = 0; i < lines.count; line += lines.runs[i++].slots)

@@ -5,24 +5,39 @@
 #include "base/file.h"
 #include "hook/hooks.h"
 #include "host/child.h"
+#include "host/program.h"
 #include "host/wrapper.h"
+#include "pbs/job.h"
 #include "report/report.h"
 
-enum { MAX_OUTPUT_BYTES = 1 << 30, DEFAULT_SECONDS = 60 };
+enum { DEFAULT_SECONDS = 60 };
 
 /* A shell is on every host, and can tell whether pbspin ($0) and its library ($1) are. */
-static const char entry_script[] =
-    "if [ -r \"$1\" ] && \"$0\" -V >/dev/null 2>&1; then shift; exec \"$@\"; fi; "
-    "echo \"" REPORT_MARK "$(uname -n) unreachable ;\"";
+static const char presence_script[] = "[ -r \"$1\" ] && \"$0\" -V >/dev/null 2>&1 || "
+                                      "echo \"" REPORT_MARK "$(uname -n) host 0 lacks_pbspin=1 ;\"";
 
 static void leave_out(struct report *report, const char *what)
 {
     findings_add(&report->warnings, NULL, "left-out", format("not checked: %s", what), NULL);
 }
 
+/* Any program may be a runtime, so arguments that look like further programs are named. */
+static void leave_out_arguments(struct report *report, char **program, char **end)
+{
+    const char *unseen = is_among(base_name(*program), CONTAINER_NAMES " docker podman-hpc udocker")
+                             ? "the program"
+                             : NULL;
+    for (char **word = program + 1; word < end; word++)
+        if (is_among(*word, "./* ../* /*") && *word[-1] != '-' &&
+            (!file_exists(*word) || program_find(*word, NULL)))
+            unseen = *word;
+    if (unseen)
+        leave_out(report, format("%s, if %s runs that, nor its libraries", unseen, *program));
+}
+
 /* Adds the wrappers that are safe to run. Returns the program, or NULL if it is in a container. */
-static const char *add_wrappers(struct words *command, struct report *report,
-                                const struct segment *segment)
+static char **add_wrappers(struct words *command, struct report *report,
+                           const struct segment *segment)
 {
     const char *binder = command_binder(segment->program, segment->end);
     char **word = segment->program;
@@ -44,33 +59,29 @@ static const char *add_wrappers(struct words *command, struct report *report,
                 !(is_env && is_among(*word, "- -i* --ignore-environment -S* -vS* --split*")))
                 words_add(command, *word);
     }
-    if (word == segment->end && !contained)
-        die("--check finds no program on the launcher's line");
     if (binder)
         leave_out(report, format("where the ranks bind themselves with %s", binder));
     report->binding_unseen |= binder != NULL;
-    return contained ? NULL : *word;
+    return contained ? NULL : word;
 }
 
-static void add_probe(struct words *command, struct report *report, const struct segment *segment,
-                      bool with_agent)
+static void add_probe(struct words *command, struct report *report, const struct segment *segment)
 {
-    const struct launch *launch = report->launch;
-    const struct installation installation = installation_find();
-    const char *from = handoff_encode(&report->outcome->handoff);
-    const bool needs_library =
-        changes_get(&report->outcome->changes, AGENT_VARIABLE) && installation.library;
-    WORDS_ADD(command, "/bin/sh", "-c", entry_script, installation.program,
-              needs_library ? installation.library : installation.program);
-    if (with_agent)
-        WORDS_ADD(command, installation.starter, "--rank", from, "--");
-
-    const struct cmdline *line = &launch->launcher.line;
-    const char *program = add_wrappers(command, report, segment);
+    /* The preload library needs a dynamic program to start in, and the starter is none. */
+    if (!wrapper_named(*segment->program) || wrapper_named(*segment->program)->kind != WRAPPER_SETS)
+        words_add(command, "/usr/bin/env");
+    char **program = add_wrappers(command, report, segment);
+    if (program == segment->end)
+        die("--check finds no program on the launcher's line");
+    if (program)
+        leave_out_arguments(report, program, segment->end);
+    const struct cmdline *line = &report->launch->launcher.line;
     const char *found =
-        program && line->directories.count ? cmdline_find_program(line, program) : NULL;
+        program && line->directories.count ? cmdline_find_program(line, *program) : NULL;
     found = found ? file_real_path(found) : NULL;
-    WORDS_ADD(command, installation.starter, "--probe", from, "--", found ? found : program);
+    WORDS_ADD(command, installation_find().starter, "--probe",
+              handoff_encode(&report->outcome->handoff), "--",
+              found || !program ? found : *program);
 }
 
 static bool redirects(const struct cmdline *line, const char *word)
@@ -81,7 +92,8 @@ static bool redirects(const struct cmdline *line, const char *word)
     return false;
 }
 
-static struct words rehearsed_command(struct report *report, bool with_agent)
+/* Each part runs the probe, or else `instead`. */
+static struct words rehearsed_command(struct report *report, struct words instead)
 {
     const struct cmdline *line = &report->launch->launcher.line;
     if (line->unknown)
@@ -95,7 +107,9 @@ static struct words rehearsed_command(struct report *report, bool with_agent)
         for (; word < line->segments[i].program; word++)
             if (!redirects(line, *word))
                 words_add(&command, *word);
-        add_probe(&command, report, &line->segments[i], with_agent);
+        words_add_all(&command, instead.at);
+        if (instead.count == 0)
+            add_probe(&command, report, &line->segments[i]);
         word = line->segments[i].end;
     }
     return command;
@@ -106,14 +120,12 @@ static void judge_launch(struct report *report, const struct child *launcher, co
 {
     size_t ranks = 0;
     size_t size = 0;
-    bool all_have_pbspin = true;
     for (size_t i = 0; i < report->hosts.count; i++) {
         ranks += report->hosts.at[i].rank_count;
         size = MAX(size, report->hosts.at[i].launch_size);
-        all_have_pbspin &= !report->hosts.at[i].lacks_pbspin;
     }
-    if (!launcher->cut_short && launcher->status == 0 &&
-        (ranks >= MAX(size, 1) || !all_have_pbspin))
+    const bool is_explained = findings_have(&report->faults, "unreachable");
+    if (!launcher->cut_short && launcher->status == 0 && (ranks >= MAX(size, 1) || is_explained))
         return;
     findings_add(&report->faults, NULL, "launch",
                  format("the launcher %s after starting %s%s%s%s", ending, plural(ranks, "rank"),
@@ -122,6 +134,22 @@ static void judge_launch(struct report *report, const struct child *launcher, co
                  launcher->cut_short
                      ? "look for a host that doesn't answer; --timeout allows more time"
                      : "mend the launcher's line or its hosts; the job would fail in the same way");
+}
+
+static void name_idle_hosts(struct report *report)
+{
+    const struct hosts job = hosts_merge(job_hosts(), NULL);
+    for (size_t i = 0; job.count > report->hosts.count && i < job.count; i++) {
+        bool used = false;
+        for (size_t k = 0; k < report->hosts.count && !used; k++) {
+            const char *name = job.runs[i].here ? host_name() : job.runs[i].name;
+            used = hosts_alike(name, report->hosts.at[k].name) ||
+                   hosts_differ_by_suffix(name, report->hosts.at[k].name);
+        }
+        if (!used)
+            findings_add(&report->warnings, job.runs[i].name, "idle",
+                         "the launch puts no rank there", NULL);
+    }
 }
 
 /* Without an agent, only the first host knows the plan. */
@@ -137,35 +165,24 @@ static void add_fixed_plan(const struct report *report)
     }
 }
 
-/* `signal` receives one that has stopped the rehearsal. */
-static struct report rehearse(const struct launch *launch, const struct outcome *outcome,
-                              bool with_hooks, size_t seconds, int *signal)
+/*
+ * A hook whose agent is missing stops the whole launch, so where other hosts may lack pbspin, a
+ * first launch only looks for it. Returns whether that has found a host without, or has hung.
+ */
+static bool finds_it_missing(struct report *report, struct child *launcher, uint64_t deadline,
+                             int *signal)
 {
-    struct report report = {
-        .kind = REPORT_CHECK, .launch = launch, .outcome = outcome, .job = launch->handoff.job.id};
-    const struct messages messages = outcome->messages;
-    for (size_t i = 0; i < messages.count; i++)
-        report_add_message(&report, messages.at[i]);
-
-    struct child launcher = {.command = rehearsed_command(&report, !with_hooks)};
-    changes_apply(&outcome->changes);
+    const struct installation installation = installation_find();
+    struct words script = {0};
+    WORDS_ADD(&script, "/bin/sh", "-c", presence_script, installation.program,
+              installation.library ? installation.library : installation.program);
+    launcher->command = rehearsed_command(report, script);
     struct changes removals = {0};
-    if (!with_hooks)
-        hooks_remove(&removals);
+    hooks_remove(&removals);
     changes_apply(&removals);
-    *signal =
-        children_run(&launcher, 1, (struct child_limits){1, seconds * 1000, MAX_OUTPUT_BYTES});
-
-    struct words chatter = {0};
-    report.hosts = observed_read(launcher.output, &chatter);
-    add_fixed_plan(&report);
-    report_judge(&report);
-    judge_launch(&report, &launcher,
-                 *signal              ? "was stopped"
-                 : launcher.cut_short ? format("was stopped at the limit of %zu s", seconds)
-                                      : format("ended with status %d", launcher.status),
-                 chatter);
-    return report;
+    *signal = children_run(launcher, 1, deadline);
+    return launcher->cut_short || memmem(launcher->output.chars, launcher->output.length,
+                                         REPORT_MARK, strlen(REPORT_MARK));
 }
 
 int check_launch(struct invocation invocation)
@@ -184,13 +201,32 @@ int check_launch(struct invocation invocation)
     const struct outcome outcome = launch_act(&launch, &turn);
     affinity_raise_locked_memory();
 
-    /* A hook whose agent is missing stops the whole launch, so the first run does without. */
-    const bool hooked = changes_get(&outcome.changes, AGENT_VARIABLE) != NULL;
+    struct report report = {
+        .kind = REPORT_CHECK, .launch = &launch, .outcome = &outcome, .job = launch.handoff.job.id};
+    for (size_t i = 0; i < outcome.messages.count; i++)
+        report_add_message(&report, outcome.messages.at[i]);
+
+    const struct words probes = rehearsed_command(&report, (struct words){0});
+    const uint64_t deadline = clock_milliseconds() + seconds * 1000;
+    struct child launcher = {0};
     int signal = 0;
-    struct report report = rehearse(&launch, &outcome, !hooked, seconds, &signal);
-    if (hooked && !findings_have(&report.faults, "unreachable") &&
-        !findings_have(&report.faults, "launch"))
-        report = rehearse(&launch, &outcome, true, seconds, &signal);
+    changes_apply(&outcome.changes);
+    if (launch.map.here_alone || !finds_it_missing(&report, &launcher, deadline, &signal)) {
+        changes_apply(&outcome.changes);
+        launcher.command = probes;
+        signal = children_run(&launcher, 1, deadline);
+    }
+    struct words chatter = {0};
+    report.hosts = observed_read(launcher.output, &chatter);
+    add_fixed_plan(&report);
+    report_judge(&report);
+    judge_launch(&report, &launcher,
+                 signal               ? "was stopped"
+                 : launcher.cut_short ? format("was stopped at the limit of %zu s", seconds)
+                                      : format("ended with status %d", launcher.status),
+                 chatter);
+    if (!findings_have(&report.faults, "launch") && !findings_have(&report.faults, "unreachable"))
+        name_idle_hosts(&report);
 
     const int status = report_print(&report, options->json, false);
     if (signal)

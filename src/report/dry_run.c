@@ -168,7 +168,6 @@ static void print_json(struct report report)
         .source = launch->resources.share.source,
         .ranks = arena_alloc(placement->plan.ranks, sizeof *host.ranks),
         .rank_count = placement->plan.ranks,
-        .assignments = placement->ranks,
     };
     for (size_t rank = 0; rank < host.rank_count; rank++)
         host.ranks[rank] =

@@ -13,6 +13,8 @@ struct load {
     struct group *cpus, *cores;
     size_t groups;
     size_t threads, ranks;
+    bool starves;
+    bool rebound; /* some thread has fewer CPUs than pbspin gave its rank */
 };
 
 static void add_threads(struct load *load, const struct mask *mask, size_t threads)
@@ -38,8 +40,12 @@ static struct load load_of(const struct observed_host *host)
     struct load load = {0};
     for (size_t i = 0; i < host->rank_count; i++) {
         const struct observed_rank *rank = &host->ranks[i];
-        for (size_t k = 0; k < rank->busy_count; k++)
+        for (size_t k = 0; k < rank->busy_count; k++) {
             add_threads(&load, rank->busy[k].mask, 1);
+            load.rebound |= rank->planned && !equal(rank->planned->list, rank->busy[k].mask->list);
+        }
+        load.starves |= rank->starves;
+        load.rebound |= rank_has_moved(rank);
         if (rank->busy_count == 0 && !rank->encloses)
             add_threads(&load, rank->mask, MAX(rank->threads, 1));
         load.ranks += rank->busy_count > 0 || !rank->encloses;
@@ -47,11 +53,69 @@ static struct load load_of(const struct observed_host *host)
     return load;
 }
 
+/* A remedy goes by what is really set in the ranks, so it is never one that was tried already. */
+static const char *remedy_for(const struct observed_host *host, const char *if_pinned)
+{
+    const struct observed_rank *const end = host->ranks + host->rank_count;
+    const struct observed_rank *telling = host->ranks;
+    for (const struct observed_rank *rank = host->ranks; rank < end; rank++)
+        if (rank->starves > telling->starves ||
+            (rank->starves == telling->starves && rank->setting && !telling->setting))
+            telling = rank;
+    if (telling->setting)
+        return format("drop %.100s%s", telling->setting,
+                      telling->planned ? "" : ", and let pbspin place the ranks");
+    if (!telling->planned)
+        return "start it through pbspin; where that warns, as of taskset in a script, heed the "
+               "warning";
+    return format("%s%s", if_pinned,
+                  telling->by_site ? "; the site pins by default, and PBSPIN=off stops that" : "");
+}
+
+#define OWN_PINNING                                                                                \
+    "drop the program's own pinning, such as GROMACS's -pin on or taskset in a script"
+
+/* The masks have room, so something else takes the CPUs, or the kernel doesn't use them. */
+static void judge_starving(struct report *report, const struct observed_host *host)
+{
+    if (host->intruder)
+        findings_add(&report->faults, host->name, "shared-cores",
+                     format("ranks wait for CPUs that %s takes", host->intruder),
+                     "stop that program, or give it cores of its own with 'pbspin --task'");
+    else
+        findings_add(&report->faults, host->name, "shared-cores",
+                     "threads wait for a CPU, although their masks have one for each",
+                     "the kernel may not move threads here, as under isolcpus: bind them with "
+                     "--bind-threads; else look for a CPU quota, or for other jobs on these CPUs");
+}
+
+static void tell_shortage(struct report *report, const struct observed_host *host,
+                          const struct load *load, struct shortage shortage, const char *unit)
+{
+    const size_t cores = host->held ? set_size(host->held->cores) : SIZE_MAX;
+    const bool has_enough = load->threads <= cores;
+    const bool running = report->kind == REPORT_VERIFY;
+    const char *who = load->threads == load->ranks ? "ranks" : running ? "busy threads" : "threads";
+    const char *job = format(has_enough ? ", though the job has %s" : ", and the job has only %s",
+                             plural(cores, "core"));
+    findings_add(
+        &report->faults, host->name, running && has_enough ? "shared-cores" : "oversubscribed",
+        format("%zu %s can use only %s between them%s", shortage.threads, who,
+               plural(shortage.members, unit), host->held ? job : ""),
+        !has_enough ? "run fewer ranks or threads, or ask for more cores"
+        : load->rebound
+            ? remedy_for(host, OWN_PINNING)
+            : remedy_for(host, "give each rank a core for each of its threads, with a larger -c"));
+}
+
+/* Ranks that wait are a fault whatever their masks. The masks name the cause. */
 static void judge_load(struct report *report, const struct observed_host *host)
 {
     const struct load load = load_of(host);
-    const size_t cores = host->held ? set_size(host->held->cores) : SIZE_MAX;
-    const bool has_enough = load.threads <= cores;
+    const bool has_enough = !host->held || load.threads <= set_size(host->held->cores);
+    /* Spare ranks do no harm while they sleep. */
+    if (report->kind == REPORT_VERIFY && !load.starves && !has_enough)
+        return;
     struct shortage shortage = find_shortage(load.cpus, load.groups);
     const char *unit = "CPU";
     /* Two threads on a core are no fault in a job that is meant to use hardware threads. */
@@ -59,59 +123,42 @@ static void judge_load(struct report *report, const struct observed_host *host)
         shortage = find_shortage(load.cores, load.groups);
         unit = "core";
     }
-    if (!shortage.threads)
-        return;
-
-    const bool running = report->kind == REPORT_VERIFY;
-    const char *who = load.threads == load.ranks ? "ranks" : running ? "busy threads" : "threads";
-    const char *job =
-        !host->held ? ""
-                    : format(has_enough ? ", though the job has %s" : ", and the job has only %s",
-                             plural(cores, "core"));
-    const char *remedy =
-        !has_enough ? "run fewer ranks or threads, or ask for more cores"
-        : load.threads == load.ranks
-            ? "start every launch through pbspin, without binding options; if it was, look for "
-              "numactl, taskset or the like in the ranks' scripts"
-            : "tell pbspin the thread count with -t, and drop the program's own pinning, such as "
-              "GOMP_CPU_AFFINITY or KMP_AFFINITY";
-    findings_add(&report->faults, host->name,
-                 running && has_enough ? "shared-cores" : "oversubscribed",
-                 format("%zu %s can use only %s between them%s", shortage.threads, who,
-                        plural(shortage.members, unit), job),
-                 remedy);
+    if (shortage.threads)
+        tell_shortage(report, host, &load, shortage, unit);
+    if (load.starves && (!shortage.threads || host->intruder))
+        judge_starving(report, host);
 }
 
 static void judge_places(struct report *report, const struct observed_host *host)
 {
     size_t ranks = 0;
-    bool outside = false;
-    bool moved = false;
     bool any_bound = !host->held || set_size(host->held->cores) == 1;
     for (const struct observed_rank *rank = host->ranks; rank < host->ranks + host->rank_count;
          rank++) {
         ranks += rank->number != UNKNOWN_RANK;
-        outside |= rank->strays;
-        moved |= rank->planned && !rank->encloses &&
-                 !hwloc_bitmap_isincluded(rank->mask->cpus, rank->planned->cpus);
         any_bound = any_bound || rank->planned ||
                     !hwloc_bitmap_isincluded(host->held->cpus, rank->mask->cpus);
+        const struct observed_host alone = {.ranks = (struct observed_rank *)rank, .rank_count = 1};
+        if (rank->stopped)
+            findings_add(&report->faults, host->name, "stopped", "ranks are stopped",
+                         "continue them with 'kill -CONT', or see whether the scheduler has "
+                         "suspended the job");
+        if (rank->strays)
+            findings_add(&report->faults, host->name, "outside",
+                         "ranks may run outside the job's CPUs", remedy_for(&alone, OWN_PINNING));
+        if (rank_has_moved(rank))
+            findings_add(&report->faults, host->name, "moved",
+                         "ranks are not where pbspin put them", remedy_for(&alone, OWN_PINNING));
     }
-    if (outside)
-        findings_add(&report->faults, host->name, "outside", "ranks may run outside the job's CPUs",
-                     "start the launcher through pbspin, without binding options of its own");
-    if (moved)
-        findings_add(&report->faults, host->name, "moved", "ranks are not where pbspin put them",
-                     "something binds them again: look for the program's own pinning, such as "
-                     "GROMACS's -pin on, or for pbs_attach or taskset in a script");
     /* A host's only rank has nobody to be kept apart from, but a rehearsal is to prove pinning. */
     const size_t least = report->kind == REPORT_CHECK ? 1 : 2;
-    const bool said = report->kind == REPORT_CHECK && findings_have(&report->faults, "unpinned") &&
-                      report->outcome && report->outcome->route == ROUTE_NONE;
+    const bool said = report->outcome && report->outcome->route == ROUTE_NONE &&
+                      findings_have(&report->faults, "unpinned");
     if (!any_bound && ranks >= least && !report->binding_unseen && !said)
         findings_add(&report->faults, host->name, "unpinned", "no rank is pinned",
-                     "start the launcher through pbspin, without a \"none\" for its binding, and "
-                     "heed what pbspin says then");
+                     report->kind == REPORT_CHECK
+                         ? "heed the warnings, or write 'LAUNCHER ... pbspin --rank PROGRAM'"
+                         : remedy_for(host, ""));
 }
 
 static void judge_readiness(struct report *report, const struct observed_host *host, bool any_port)
@@ -177,4 +224,11 @@ void report_judge(struct report *report)
         judge_readiness(report, host, any_port);
     }
     report_compare_libraries(report);
+    const struct usage usage = usage_of(report->hosts.at, report->hosts.count);
+    if (report->kind == REPORT_VERIFY && usage.ran + usage.waited < WHOLE_TIME / 20 &&
+        !report->faults.count)
+        findings_add(
+            &report->warnings, NULL, "asleep",
+            "the whole job is asleep: it may be waiting for files or the network, or be deadlocked",
+            NULL);
 }

@@ -8,61 +8,45 @@
 #include "base/message.h"
 #include "host/cgroup.h"
 
-struct sighting {
-    struct process process;
-    uid_t user;
-    struct words environment;
-    bool unreadable;
-    const char *cgroup;
-    const char *job; /* by its own variables */
-};
-
-struct sightings {
-    struct sighting *at;
-    size_t count;
-};
-
 static int by_pid(const void *left, const void *right)
 {
     return ((const struct process *)left)->pid - ((const struct process *)right)->pid;
 }
 
-static struct sightings look_around(void)
+static void look_around(struct members *members)
 {
     const struct words paths = file_glob("/proc/[0-9]*");
-    struct sightings seen = {arena_alloc(paths.count, sizeof *seen.at), 0};
+    members->at = members->end = arena_alloc(paths.count, sizeof *members->at);
     for (size_t i = 0; i < paths.count; i++) {
         const pid_t pid = (pid_t)strtol(base_name(paths.at[i]), NULL, 10);
-        errno = 0;
-        struct sighting one = {.environment = process_environment(pid)};
-        one.unreadable = one.environment.count == 0 && (errno == EACCES || errno == EPERM);
-        const char *status = file_read(format("%s/status", paths.at[i]), 512).chars;
+        struct member one = {.process = process_read(pid)};
+        const char *status =
+            one.process.is_kernels ? NULL : file_read(format("%s/status", paths.at[i]), 512).chars;
         const char *user = status ? strstr(status, "\nUid:") : NULL;
-        /* The kernel's own threads have no memory, and so neither an environment nor a size. */
-        if (pid == getpid() || !user ||
-            equal(file_line(format("%s/statm", paths.at[i])), "0 0 0 0 0 0 0"))
+        if (pid == getpid() || !user || one.process.state == 'Z')
             continue;
-        one.process = process_read(pid);
         one.user = (uid_t)strtoul(user + strlen("\nUid:"), NULL, 10);
+        errno = 0;
+        one.environment = process_environment(pid);
+        one.unreadable = one.environment.count == 0 && (errno == EACCES || errno == EPERM);
         one.cgroup = job_cgroup_of_process(pid);
         one.job = environment_get(one.environment, "PBS_JOBID");
         /* Beyond our cgroup namespace, it is on what counts as another host. */
         if (!one.cgroup || !starts_with(one.cgroup, "/.."))
-            seen.at[seen.count++] = one;
+            *members->end++ = one;
     }
-    qsort(seen.at, seen.count, sizeof *seen.at, by_pid);
-    return seen;
+    qsort(members->at, (size_t)(members->end - members->at), sizeof *members->at, by_pid);
 }
 
-static const char *enclosure_word(const struct sighting *one)
+static const char *enclosure_word(const struct member *one)
 {
     return environment_get(one->environment, ENCLOSURE_VARIABLE);
 }
 
-static const char *only_job(struct sightings seen)
+static const char *only_job(const struct members *members)
 {
     const char *job = NULL;
-    for (const struct sighting *one = seen.at; one < seen.at + seen.count; one++) {
+    for (const struct member *one = members->at; one < members->end; one++) {
         if (!one->job || !(rank_variables_in(one->environment) || enclosure_word(one)))
             continue;
         if (job && !equal(job, one->job))
@@ -74,7 +58,7 @@ static const char *only_job(struct sightings seen)
 }
 
 /* A process's own word counts before its group's name, which may be a sibling subjob's. */
-static bool shows_job(const struct sighting *one, const struct members *members)
+static bool shows_job(const struct member *one, const struct members *members)
 {
     if (one->job)
         return job_cgroup_level(one->job, members->job) != NULL;
@@ -83,33 +67,23 @@ static bool shows_job(const struct sighting *one, const struct members *members)
            (level && (equal(level, members->cgroup) || job_cgroup_is_certain(level, members->job)));
 }
 
-static bool shows_no_job(const struct sighting *one)
+static bool shows_no_job(const struct member *one)
 {
     return !one->job && !job_cgroup_is_some_jobs(one->cgroup) &&
            (!enclosure_word(one) || enclosure_decode(enclosure_word(one), NULL).cpus);
 }
 
-static void add_member(struct members *members, const struct sighting *one)
+static struct member *find_parent(const struct members *members, const struct member *child)
 {
-    members->at[members->count++] = (struct member){
-        .process = one->process,
-        .name = process_name(one->process.pid),
-        .rank = rank_read(one->environment),
-        .enclosure = enclosure_decode(enclosure_word(one), members->job),
-        .unreadable = one->unreadable,
-    };
+    struct member *parent = bsearch(&(struct process){.pid = child->process.parent}, members->at,
+                                    (size_t)(members->end - members->at), sizeof *parent, by_pid);
+    return parent && parent->belongs ? parent : NULL;
 }
 
-static struct member *find_parent(const struct members *members, struct process process)
-{
-    return bsearch(&(struct process){.pid = process.parent}, members->at, members->count,
-                   sizeof *members->at, by_pid);
-}
-
-static void add_jobs_members(struct members *members, struct sightings seen)
+static void mark_jobs_members(struct members *members)
 {
     uid_t owner = getuid();
-    for (const struct sighting *one = seen.at; one < seen.at + seen.count; one++) {
+    for (const struct member *one = members->at; one < members->end; one++) {
         if (!shows_job(one, members))
             continue;
         owner = one->user ? one->user : owner;
@@ -117,39 +91,59 @@ static void add_jobs_members(struct members *members, struct sightings seen)
             members->cgroup = job_cgroup_level(one->cgroup, members->job);
     }
     bool has_other_jobs = false;
-    for (const struct sighting *one = seen.at; one < seen.at + seen.count; one++)
+    for (const struct member *one = members->at; one < members->end; one++)
         has_other_jobs |= one->user == owner && one->job && !shows_job(one, members);
 
-    for (const struct sighting *one = seen.at; one < seen.at + seen.count; one++) {
+    for (struct member *one = members->at; one < members->end; one++) {
         /* Ranks that came by ssh have no sign of their job, and nor has what can't be read. */
         const bool stray = one->user == owner && shows_no_job(one) && !enclosure_word(one) &&
                            rank_variables_in(one->environment);
-        const bool inherits =
-            one->unreadable && one->user == owner && find_parent(members, one->process);
-        if (shows_job(one, members) || inherits || (stray && !has_other_jobs))
-            add_member(members, one);
-        else
-            members->doubtful += stray;
+        const bool inherits = one->unreadable && one->user == owner && find_parent(members, one);
+        one->belongs = shows_job(one, members) || inherits || (stray && !has_other_jobs);
+        members->doubtful += stray && !one->belongs;
     }
+}
+
+bool member_starts_ranks(const struct member *member)
+{
+    return member && is_among(member->process.name, LAUNCHER_NAMES " " DAEMON_NAMES);
+}
+
+/* Whether it is the first process of a rank or a task. */
+static bool is_head(const struct member *member)
+{
+    const struct member *parent = member->parent;
+    const bool launched = member_starts_ranks(parent);
+    if (member->unreadable)
+        return launched && !member_starts_ranks(member) && !equal(member->process.name, "ssh");
+    if (member->rank.variables && (launched || !member->rank.variables->by_hand_only) &&
+        !(parent && rank_same(&member->rank, &parent->rank)))
+        return true;
+    return member->enclosure.cpus &&
+           !(parent && parent->enclosure.holder == member->enclosure.holder);
 }
 
 struct members members_find(const char *job)
 {
-    const struct sightings seen = look_around();
-    struct members members = {.at = arena_alloc(seen.count, sizeof *members.at),
-                              .job = job ? job : only_job(seen)};
+    struct members members = {0};
+    look_around(&members);
+    members.job = job ? job : only_job(&members);
     if (members.job)
-        add_jobs_members(&members, seen);
-    for (const struct sighting *one = seen.at; !members.job && one < seen.at + seen.count; one++)
-        if (shows_no_job(one) && (getuid() == 0 || one->user == getuid()))
-            add_member(&members, one);
-
-    for (struct member *member = members.at; member < members.at + members.count; member++) {
-        member->parent = find_parent(&members, member->process);
+        mark_jobs_members(&members);
+    for (struct member *one = members.at; one < members.end; one++) {
+        one->belongs |=
+            !members.job && shows_no_job(one) && (getuid() == 0 || one->user == getuid());
+        members.belonging += one->belongs;
+        one->rank = rank_read(one->environment);
+        one->enclosure = enclosure_decode(enclosure_word(one), members.job);
+    }
+    for (struct member *one = members.at; one < members.end; one++)
+        one->parent = find_parent(&members, one);
+    for (struct member *one = members.at; one < members.end; one++) {
+        for (one->head = one->belongs ? one : NULL; one->head && !is_head(one->head);)
+            one->head = one->head->parent;
         members.doubtful +=
-            member->unreadable &&
-            (members.job ||
-             (member->parent && is_among(member->parent->name, LAUNCHER_NAMES " " DAEMON_NAMES)));
+            one->belongs && one->unreadable && (members.job || member_starts_ranks(one->parent));
     }
     return members;
 }

@@ -68,7 +68,7 @@ static void add_libraries(struct readiness *ready, const char *name, const struc
     setenv("LC_ALL", "C", 1);
     struct child ldd = {0};
     WORDS_ADD(&ldd.command, "ldd", "-r", "--", path);
-    children_run(&ldd, 1, (struct child_limits){1, 600000, 16 << 20});
+    children_run(&ldd, 1, clock_milliseconds() + 600000);
     for (char *tab = ldd.output.chars; (tab = strchr(tab, '\t'));)
         *tab = ' ';
     const struct words lines = words_split(ldd.output.chars, "\n");

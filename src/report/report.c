@@ -1,6 +1,8 @@
 /* The page of --check and --verify. */
 #include "report/report.h"
 
+#include <sys/param.h>
+
 #include "base/arena.h"
 #include "report/page.h"
 
@@ -25,6 +27,19 @@ bool ranks_are_guessed(const struct report *report)
     const struct rank_map *map = &report->launch->map;
     return report->outcome->decision.action != ACTION_PLACE &&
            (map->certainty == COUNT_GUESSED || map->ranks == 0);
+}
+
+struct usage usage_of(const struct observed_host *hosts, size_t count)
+{
+    struct usage usage = {0};
+    for (const struct observed_host *host = hosts; host < hosts + count; host++) {
+        usage.cores += host->held ? set_size(host->held->cores) : 0;
+        for (size_t i = 0; i < host->rank_count; i++) {
+            usage.ran += host->ranks[i].ran;
+            usage.waited += host->ranks[i].waited;
+        }
+    }
+    return usage;
 }
 
 static bool look_alike(const struct observed_rank *a, const struct observed_rank *b)
@@ -88,12 +103,10 @@ static void add_drawn_host(struct text *page, const struct report *report)
     for (size_t i = 0; i < host->rank_count; i++) {
         const struct observed_rank *rank = &host->ranks[i];
         pictured[i] = (struct pictured_rank){label_of(rank), rank->mask->cpus};
-        const bool moved =
-            rank->planned && !hwloc_bitmap_isincluded(rank->mask->cpus, rank->planned->cpus);
         WORDS_ADD(&cells, pictured[i].label, format("%d", rank->pid), printable(rank->program),
                   format("%u", rank->busy_count),
-                  moved ? format("%s, not %s", rank->mask->list, rank->planned->list)
-                        : rank->mask->list);
+                  rank_has_moved(rank) ? format("%s, not %s", rank->mask->list, rank->planned->list)
+                                       : rank->mask->list);
     }
     page_add_ranks(page, cells, width, report->machine, host->held->cpus, pictured);
 }
@@ -127,6 +140,12 @@ static void add_findings(struct text *page, const struct findings *findings, con
 struct text report_as_page(const struct report *report, bool verbose)
 {
     struct text page = {0};
+    const struct usage usage = usage_of(report->hosts.at, report->hosts.count);
+    if (report->kind == REPORT_VERIFY)
+        text_add(&page,
+                 "The job uses %.1f of %s; its threads wait for a CPU %zu%% of the time.\n\n",
+                 (double)usage.ran / WHOLE_TIME, plural(usage.cores, "core"),
+                 100 * usage.waited / MAX(usage.ran + usage.waited, 1));
     if (report->machine)
         add_drawn_host(&page, report);
     else
@@ -140,7 +159,9 @@ struct text report_as_page(const struct report *report, bool verbose)
     add_findings(&page, &report->warnings, "Warning");
     add_findings(&page, &report->faults, "FAULT");
 
-    const bool saw_all = !report->binding_unseen && !findings_have(&report->warnings, "unreadable");
+    const bool saw_all = !findings_have(&report->warnings, "left-out") &&
+                         !findings_have(&report->warnings, "asleep") &&
+                         !findings_have(&report->warnings, "unreadable");
     text_add(&page, "\n%s%s: %s\n", plural(ranks, "rank"),
              report->machine ? "" : format(" on %s", plural(report->hosts.count, "host")),
              report->faults.count ? plural(report->faults.count, "fault")

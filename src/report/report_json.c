@@ -1,4 +1,6 @@
 /* The one writer of JSON reports. pbspin(1) promises these keys. */
+#include <sys/param.h>
+
 #include "base/json.h"
 #include "report/report.h"
 
@@ -20,6 +22,7 @@ static void add_rank(struct text *json, enum report_kind kind, const struct obse
         json_number(json, "pid", (size_t)rank->pid, 0);
         json_string(json, "program", rank->program);
         json_number(json, "busy_threads", rank->busy_count, SIZE_MAX);
+        json_fraction(json, "wait_share", (double)rank->waited / MAX(rank->ran + rank->waited, 1));
     } else {
         json_number(json, "threads", rank->threads, 0);
         json_strings(json, "nics", words_split(rank->nics, ","));
@@ -47,12 +50,16 @@ static void add_host(struct text *json, const struct report *report,
         json_string(json, "taken", taken_cpus(report));
         json_bool(json, "ranks_guessed", ranks_are_guessed(report));
     }
-    if (report->kind == REPORT_VERIFY)
+    if (report->kind == REPORT_VERIFY) {
+        const struct usage usage = usage_of(host, 1);
+        json_number(json, "cores", usage.cores, 0);
+        json_fraction(json, "busy_cores", (double)usage.ran / WHOLE_TIME);
         json_number(json, "waiting", host->waiting, SIZE_MAX);
+    }
     json_open(json, "ranks", '[');
     for (size_t i = 0; i < host->rank_count; i++)
         add_rank(json, report->kind, &host->ranks[i],
-                 host->assignments ? &host->assignments[i] : NULL);
+                 report->kind == REPORT_DRY_RUN ? &report->outcome->placement.ranks[i] : NULL);
     json_close(json, ']');
     json_close(json, '}');
 }

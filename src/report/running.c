@@ -1,57 +1,38 @@
-#include "report/running.h"
-
+/* Measures the ranks, tasks and busy programs that run on this host now, whoever started them. */
 #include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/file.h"
-#include "host/affinity.h"
 #include "host/cgroup.h"
+#include "host/child.h"
 #include "host/program.h"
-#include "launch/launch.h"
 #include "report/members.h"
+#include "report/report.h"
+
+enum {
+    WINDOW_MICROSECONDS = 250000,
+    BUSY = WHOLE_TIME * 3 / 10, /* a thread that runs or waits for this long is at work */
+    STARVED = WHOLE_TIME / 5,   /* one that waits for this long lacks a CPU */
+};
+
+/* What the kernel has counted for a thread, in nanoseconds. */
+struct clocks {
+    uint64_t now, ran, waited;
+};
 
 struct thread {
     pid_t id;
-    struct member *member;
-    size_t runs;
+    const struct member *member;
+    struct clocks before;
+    unsigned ran, waited;
 };
 
-struct threads_seen {
+struct watch {
     struct thread *at;
     size_t count;
 };
-
-enum { SAMPLES = 6, BUSY_SAMPLES = 5, PAUSE_MICROSECONDS = 20000 };
-
-static bool starts_ranks(const struct member *member)
-{
-    return is_among(member->name, LAUNCHER_NAMES " " DAEMON_NAMES);
-}
-
-/* Whether it is the first process of a rank or a task. */
-static bool is_head(const struct member *member)
-{
-    if (member->enclosure.cpus && member->enclosure.holder == member->process.pid)
-        return true;
-    const struct member *parent = member->parent;
-    const bool launched = parent && starts_ranks(parent);
-    if (member->unreadable)
-        return launched && !starts_ranks(member) && !equal(member->name, "ssh");
-    if (member->rank.variables && (launched || !member->rank.variables->by_hand_only) &&
-        !(parent && rank_same(&member->rank, &parent->rank)))
-        return true;
-    /* Its task has ended, or is known by another number in a PID namespace. */
-    return member->enclosure.cpus &&
-           !(parent && parent->enclosure.holder == member->enclosure.holder);
-}
-
-static struct member *head_of(struct member *member)
-{
-    while (member && !is_head(member))
-        member = member->parent;
-    return member;
-}
 
 /*
  * What carries a report to other hosts is busy for just that moment. Outside a job, the user's
@@ -59,33 +40,68 @@ static struct member *head_of(struct member *member)
  */
 static bool may_be_work(const struct member *member, const char *job)
 {
-    return !starts_ranks(member) &&
-           !is_among(member->name, "pbspin pbsdsh pbs_* ssh sshd* " WAITER_NAME) &&
-           (job || program_uses_openmp(format("/proc/%d/exe", member->process.pid)));
+    if (is_among(member->process.name, "pbspin " WAITER_NAME) || !member->belongs)
+        return false;
+    return member->head ||
+           (!member_starts_ranks(member) &&
+            !is_among(member->process.name, "pbsdsh pbs_* ssh sshd*") &&
+            (job || program_uses_openmp(format("/proc/%d/exe", member->process.pid))));
 }
 
-/* By state, not by CPU time: threads piled on one core get little time, but all want to run. */
-static struct threads_seen watch_threads(struct members members, const char *job)
+static struct watch find_threads(const struct members *members)
 {
-    struct threads_seen threads = {0};
-    for (struct member *member = members.at; member < members.at + members.count; member++) {
-        member->head = head_of(member);
-        const struct words tasks = member->head || may_be_work(member, job)
+    struct watch watch = {0};
+    for (const struct member *member = members->at; member < members->end; member++) {
+        const struct words tasks = may_be_work(member, members->job)
                                        ? file_glob(format("/proc/%d/task/*", member->process.pid))
                                        : (struct words){0};
         for (size_t i = 0; i < tasks.count; i++) {
-            threads.at = arena_grow(threads.at, threads.count, sizeof *threads.at);
-            threads.at[threads.count++] =
-                (struct thread){(pid_t)strtol(base_name(tasks.at[i]), NULL, 10), member, 0};
+            watch.at = arena_grow(watch.at, watch.count, sizeof *watch.at);
+            watch.at[watch.count++] = (struct thread){
+                .id = (pid_t)strtol(base_name(tasks.at[i]), NULL, 10), .member = member};
         }
     }
-    for (size_t sample = 0; sample < SAMPLES && threads.count > 0; sample++) {
-        usleep(sample ? PAUSE_MICROSECONDS : 0);
-        for (struct thread *thread = threads.at; thread < threads.at + threads.count; thread++)
-            if (sample - thread->runs <= SAMPLES - BUSY_SAMPLES)
-                thread->runs += process_read(thread->id).state == 'R';
+    return watch;
+}
+
+/* All are 0 for a thread that has ended. */
+static struct clocks read_clocks(const struct thread *thread)
+{
+    char *line =
+        file_read(format("/proc/%d/task/%d/schedstat", thread->member->process.pid, thread->id),
+                  100)
+            .chars;
+    if (!line)
+        return (struct clocks){0};
+    const uint64_t ran = strtoull(line, &line, 10);
+    return (struct clocks){clock_nanoseconds(), ran, strtoull(line, NULL, 10)};
+}
+
+/* Returns whether any thread starves. */
+static bool measure(struct watch watch)
+{
+    const clock_t own_before = clock();
+    for (struct thread *thread = watch.at; thread < watch.at + watch.count; thread++)
+        thread->before = read_clocks(thread);
+    usleep(watch.count ? WINDOW_MICROSECONDS : 0);
+    bool starves = false;
+    for (struct thread *thread = watch.at; thread < watch.at + watch.count; thread++) {
+        const struct clocks before = thread->before;
+        const struct clocks after = read_clocks(thread);
+        thread->ran = thread->waited = 0;
+        if (!before.now || !after.now)
+            continue;
+        const uint64_t time = after.now - before.now;
+        /* The kernel counts a wait only when it ends, which on a swamped CPU may be much later. */
+        const bool still_waits = after.ran == before.ran && process_read(thread->id).state == 'R';
+        const uint64_t waited = still_waits ? time : MIN(after.waited - before.waited, time);
+        /* On a full host, what pbspin itself runs is taken from some thread. */
+        const uint64_t own = (uint64_t)(clock() - own_before) * (1000000000 / CLOCKS_PER_SEC);
+        thread->ran = (unsigned)((after.ran - before.ran) * WHOLE_TIME / time);
+        thread->waited = (unsigned)((waited - MIN(own, waited)) * WHOLE_TIME / time);
+        starves |= thread->waited >= STARVED;
     }
-    return threads;
+    return starves;
 }
 
 /* A rank's work, while its threads are being gathered. */
@@ -101,18 +117,27 @@ static void add_thread(struct work *work, const struct thread *thread,
 {
     const struct member *member = thread->member;
     hwloc_const_bitmap_t cpus = affinity_of(thread->id);
-    const bool busy = thread->runs >= BUSY_SAMPLES;
+    const bool busy = thread->ran + thread->waited >= BUSY || thread->waited >= STARVED;
     if (hwloc_bitmap_iszero(cpus))
         return;
     struct observed_rank *rank = &work->rank;
-    rank->strays |= !hwloc_bitmap_isincluded(cpus, host->held->cpus) && !starts_ranks(member);
-    if (member->enclosure.cpus && !rank->planned &&
-        (member->enclosure.holder == work->head->process.pid ||
-         member->enclosure.holder == work->head->process.parent || !work->head->rank.variables))
-        rank->planned = mask_on(machine, member->enclosure.cpus);
+    rank->ran += thread->ran;
+    rank->waited += thread->waited;
+    rank->starves |= thread->waited >= STARVED;
+    rank->stopped |= member->process.state == 'T';
+    rank->strays |=
+        !hwloc_bitmap_isincluded(cpus, host->held->cpus) && !member_starts_ranks(member);
+    const struct enclosure *own = &member->enclosure;
+    const struct process *first = &work->head->process;
+    if (own->cpus && !rank->planned &&
+        (own->holder == first->pid || own->holder == first->parent ||
+         !work->head->rank.variables)) {
+        rank->planned = mask_on(machine, own->cpus);
+        rank->by_site = own->by_site;
+    }
 
     /* The program is the first busy process, or else the youngest: a script only waits for it. */
-    if (rank->busy_count == 0 && !(work->program && equal(member->name, "pbspin")) &&
+    if (rank->busy_count == 0 &&
         (busy || !work->program || member->process.start > work->program->process.start)) {
         work->program = member;
         work->program_cpus = cpus;
@@ -122,6 +147,28 @@ static void add_thread(struct work *work, const struct thread *thread,
         rank->busy[rank->busy_count++] = (struct busy_thread){thread->id, mask_on(machine, cpus)};
         hwloc_bitmap_or(work->busy_cpus, work->busy_cpus, cpus);
     }
+}
+
+/* What the user has set to bind a rank: on its launcher's line, or else in its variables. */
+static const char *binding_setting(const struct work *work)
+{
+    const struct member *launcher = work->rank.planned ? NULL : work->head->parent;
+    while (launcher && !is_among(launcher->process.name, LAUNCHER_NAMES))
+        launcher = launcher->parent;
+    char **command = launcher ? (char **)process_arguments(launcher->process.pid).at : NULL;
+    const struct cmdline line =
+        command
+            ? launcher_identify(command, format("/proc/%d/exe", launcher->process.pid), NULL).line
+            : (struct cmdline){0};
+    const char *setting = line.binds ? line.binds : line.unbinds;
+    const struct words variables = work->program->environment;
+    for (size_t i = 0; !setting && i < variables.count; i++)
+        if (effect_of_setting(variables.at[i], work->rank.planned ? READ_BY_RANK : ~0U) ==
+                EFFECT_BINDS ||
+            (starts_with(variables.at[i], "OMP_PROC_BIND=") &&
+             !strcasestr(variables.at[i], "false")))
+            setting = variables.at[i];
+    return setting;
 }
 
 static int by_launch_and_number(const void *left, const void *right)
@@ -139,75 +186,66 @@ static int by_launch_and_number(const void *left, const void *right)
     return a->process.pid - b->process.pid;
 }
 
-static size_t number_of(const struct member *head)
+static void add_rank(struct observed_host *host, const struct work *work,
+                     const struct machine *machine)
 {
-    const struct rank *rank = &head->rank;
-    if (!rank->variables || (head->parent && rank_same(rank, &head->parent->rank)))
-        return UNKNOWN_RANK;
-    return rank_number(rank);
+    const struct member *head = work->head;
+    struct observed_rank rank = work->rank;
+    if (!work->program || (!head->head && rank.busy_count == 0))
+        return;
+    const bool is_rank =
+        head->rank.variables && !(head->parent && rank_same(&head->rank, &head->parent->rank));
+    rank.number = is_rank ? rank_number(&head->rank) : UNKNOWN_RANK;
+    rank.pid = work->program->process.pid;
+    rank.program = work->program->process.name;
+    rank.mask = mask_on(machine, rank.busy_count ? work->busy_cpus : work->program_cpus);
+    rank.setting = binding_setting(work);
+    host->ranks[host->rank_count++] = rank;
 }
 
-static void add_ranks(struct observed_host *host, struct members members, const char *job,
+static void add_ranks(struct observed_host *host, const struct members *members, struct watch watch,
                       const struct machine *machine)
 {
-    const struct threads_seen threads = watch_threads(members, job);
-    struct work *works = arena_alloc(members.count, sizeof *works);
-    for (const struct thread *thread = threads.at; thread < threads.at + threads.count; thread++) {
+    const size_t count = (size_t)(members->end - members->at);
+    struct work *works = arena_alloc(count, sizeof *works);
+    for (const struct thread *thread = watch.at; thread < watch.at + watch.count; thread++) {
         const struct member *head = thread->member->head ? thread->member->head : thread->member;
-        struct work *work = &works[head - members.at];
+        struct work *work = &works[head - members->at];
         if (!work->head) {
             work->head = head;
             work->busy_cpus = set_new();
         }
         add_thread(work, thread, host, machine);
-        const struct member *outer = head->head ? head_of(head->parent) : NULL;
-        if (outer)
-            works[outer - members.at].rank.encloses = true;
+        if (head->parent && head->parent->head)
+            works[head->parent->head - members->at].rank.encloses = true;
     }
-    qsort(works, members.count, sizeof *works, by_launch_and_number);
-
-    host->ranks = arena_alloc(members.count, sizeof *host->ranks);
-    for (const struct work *work = works; work < works + members.count && work->head; work++) {
-        struct observed_rank rank = work->rank;
-        if (!work->program || (!work->head->head && rank.busy_count == 0))
-            continue;
-        rank.number = number_of(work->head);
-        rank.pid = work->program->process.pid;
-        rank.program = work->program->name;
-        rank.mask = mask_on(machine, rank.busy_count ? work->busy_cpus : work->program_cpus);
-        host->ranks[host->rank_count++] = rank;
-    }
+    qsort(works, count, sizeof *works, by_launch_and_number);
+    host->ranks = arena_alloc(count, sizeof *host->ranks);
+    for (const struct work *work = works; work < works + count && work->head; work++)
+        add_rank(host, work, machine);
 }
 
-static const char *describe_waiter(const struct member *waiter)
+/* The program, of those that are no rank or task, that has run most on starving ranks' CPUs. */
+static const char *find_intruder(const struct observed_host *host, const struct members *members)
 {
-    const struct text line = file_read(format("/proc/%d/cmdline", waiter->process.pid), 100);
-    for (size_t i = 0; i + 1 < line.length; i++)
-        line.chars[i] = line.chars[i] ? line.chars[i] : ' ';
-    return format("process %d (%s)", waiter->process.pid, line.chars ? line.chars : "gone");
-}
-
-/* All who wait stand behind the one that came first, or behind one that is stopped. */
-static void add_waiters(struct observed_host *host, struct members members)
-{
-    const struct member *first = NULL;
-    const struct member *stopped = NULL;
-    for (const struct member *member = members.at; member < members.at + members.count; member++) {
-        if (!equal(member->name, WAITER_NAME))
-            continue;
-        host->waiting++;
-        first = first && first->process.start <= member->process.start ? first : member;
-        stopped = !stopped && member->process.state == 'T' ? member : stopped;
+    hwloc_bitmap_t contested = set_new();
+    for (size_t i = 0; i < host->rank_count; i++)
+        if (host->ranks[i].starves)
+            hwloc_bitmap_or(contested, contested, host->ranks[i].mask->cpus);
+    const char *intruder = NULL;
+    uint64_t most = (uint64_t)sysconf(_SC_CLK_TCK) / 20;
+    for (const struct member *one = members->at; one < members->end; one++) {
+        const struct process now = one->head || hwloc_bitmap_iszero(contested)
+                                       ? one->process
+                                       : process_read(one->process.pid);
+        const bool is_the_work = host->rank_count == 1 && host->ranks->pid == now.pid;
+        if (now.ticks > one->process.ticks + most && !is_the_work &&
+            hwloc_bitmap_intersects(affinity_of(now.pid), contested)) {
+            most = now.ticks - one->process.ticks;
+            intruder = format("%s (process %d)", now.name, now.pid);
+        }
     }
-    if (first)
-        tell_here(&host->messages, MESSAGE_WAITING,
-                  "%zu tasks or launches wait for the cores of those that run, led by %s; a "
-                  "pipeline has to be one task",
-                  host->waiting, describe_waiter(first));
-    if (stopped)
-        tell_here(&host->messages, MESSAGE_WAITING,
-                  "%s is stopped, and holds up all who came after it; continue it or kill it",
-                  describe_waiter(stopped));
+    return intruder;
 }
 
 struct observed_host running_observe(const char **job, const struct machine *machine)
@@ -216,15 +254,22 @@ struct observed_host running_observe(const char **job, const struct machine *mac
     *job = members.job;
     const char *cgroup = members.cgroup || !*job ? members.cgroup : job_cgroup_search(*job);
     struct observed_host host = {.name = host_name(), .unreadable = members.doubtful};
-    if (*job && !cgroup && members.count == 0)
+    if (*job && !cgroup && members.belonging == 0)
         return host;
+    if (!file_exists("/proc/self/schedstat"))
+        die("this kernel has no /proc/PID/schedstat, by which --verify measures");
 
     hwloc_const_bitmap_t held = job_cgroup_read(cgroup, *job).cpus;
     host.source = held ? format("the cpuset %s", cgroup) : "the host";
     if (!held)
         held = *job || getuid() == 0 ? machine->cpus : affinity_reach();
     host.held = mask_on(machine, held);
-    add_waiters(&host, members);
-    add_ranks(&host, members, *job, machine);
+    const struct watch watch = find_threads(&members);
+    /* A wait counts only if it lasts, as any command that starts just now takes some time. */
+    if (measure(watch))
+        measure(watch);
+    add_ranks(&host, &members, watch, machine);
+    host.intruder = find_intruder(&host, &members);
+    tell_of_waste(&host, &members, machine);
     return host;
 }

@@ -1,8 +1,6 @@
-#include "report/verify.h"
-
+/* --verify: judges the ranks that are running now. */
 #include "pbs/job.h"
 #include "report/report.h"
-#include "report/running.h"
 
 enum { DEFAULT_SECONDS = 20 };
 

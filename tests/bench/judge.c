@@ -14,9 +14,11 @@ int main(int argc, char **argv)
         struct text answer = {0};
         for (size_t rank = host * RANKS; rank < (host + 1) * RANKS; rank++)
             text_add(&answer,
-                     REPORT_MARK "n%zu rank %zu %zu app 0-255/0-127 - 0 0 0 %zu.0-255/0-127 - ;\n",
+                     REPORT_MARK
+                     "n%zu rank %zu "
+                     "program=app@pid=%zu@ran=990@mask=0-255/0-127@busy=%zu.0-255/0-127 ;\n",
                      host, rank, rank + 1000, rank + 1000);
-        text_add(&answer, REPORT_MARK "n%zu host 0-255 0-127 cpuset 0 0 0 0 ;\n", host);
+        text_add(&answer, REPORT_MARK "n%zu host 0 source=cpuset@held=0-255/0-127 ;\n", host);
         report.hosts.at[host] = *observed_read(answer, &(struct words){0}).at;
     }
     report_judge(&report);

@@ -167,7 +167,7 @@ $ verify --json; jq -c '[.hosts[0].ranks[].program]' report; kill $(jobs -p); wa
 
 # --verify --all-hosts names the hosts that have no rank or don't answer
 $ two_cores; job_on here idle{1,2} down slow; export PBS_JOBID=$BASHPID.server; PATH=$PWD:$PATH
-$ printf '#!/bin/sh\ncase $4 in down) echo no route >&2;; slow) exec sleep 60;; *) echo "pbspin-report $4 host 0 0 x 0 0 0 0 ;";; esac\n' >ssh; chmod +x ssh
+$ printf '#!/bin/sh\ncase $4 in down) echo no route >&2;; slow) exec sleep 60;; *) echo "pbspin-report $4 host 0 source=x ;";; esac\n' >ssh; chmod +x ssh
 $ pbspin --cpus all launch hydra 2 where --stay >ranks & await 2 ranks
 $ verify --all-hosts --timeout 4 --json; echo $?; touch done; wait
 1
