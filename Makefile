@@ -143,7 +143,7 @@ LAYERS = base host plan mpi pbs hook pin launch report
 lint:
 	@allowed=; for layer in $(LAYERS); do allowed="$$allowed$${allowed:+|}$$layer"; \
 		! grep -rn '^#include "' src/$$layer include/$$layer | grep -vE "#include \"($$allowed)/" || exit; done
-	clang-format --dry-run -Werror $(C_FILES) include/*.h include/*/*.h tests/*.h
+	clang-format --dry-run -Werror $(C_FILES) include/*/*.h tests/*.h
 	$(CC) $(LINT_FLAGS) -fopenmp -fsyntax-only $(C_FILES)
 	printf '%s\n' $(C_FILES) | xargs -P 2 -I @ clang-tidy --quiet @ -- $(LINT_FLAGS)
 	grep -rlE '^(#!.*sh|# shellcheck shell=)' $(wildcard .ci) tests wrappers --exclude='*.t' | xargs shellcheck -x

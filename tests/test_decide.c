@@ -10,10 +10,9 @@
 static const struct {
     const char *job, *hinted_path, *mask, *domain;
     const char *own, *hinted, *found, *reach;
-    bool in_container, beside_jobs;
     const char *held, *narrower;
     enum tenure tenure;
-    bool bounds;
+    bool in_container, beside_jobs, bounds;
 } shares[] = {
     {.mask = "2-3", .held = "2-3"},
     {.mask = "0-15", .beside_jobs = true, .held = "0-15", .tenure = TENURE_NO_JOB},

@@ -289,6 +289,10 @@ static const char *const settings[][2] = {
     {"mode report\n", "line 1: 'mode report'"},
     {"options = --dry-run\n", "line 1: --dry-run"},
     {"options = --strict\n", "line 1: --strict"},
+    {"options = -v\n", "line 1: --strict, --wait and --verbose"},
+    {"queues = batch mode = off\n", "line 1: queues 'batch mode = off'"},
+    {"queues = a; b\nqueues = *\n", "0//"},
+    {"queues = none\n", "0/none/"},
     {"options = --exclude\n", "line 1: option '--exclude'"},
 };
 

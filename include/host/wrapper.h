@@ -52,5 +52,8 @@ const char *wrappers_binder(char **word, char **end);
 /* The same for a tool that resets the mask. */
 const char *command_attacher(char **word, char **end);
 
+/* Whether a command runs pbspin, on its line or in its script. `word` may be NULL. */
+bool command_runs_pbspin(char **word, char **end);
+
 /* If `command` starts a container, has that take the thread and device settings among `changes`. */
 void pass_into_container(struct changes *changes, char **command);

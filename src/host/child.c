@@ -115,6 +115,19 @@ static sigset_t signals_to_watch(void)
     return signals;
 }
 
+/* Starts children in the free places, until `end`. Returns whether any child is running. */
+static bool refill(struct running *running, struct child **next, const struct child *end,
+                   const sigset_t *mask)
+{
+    bool busy = false;
+    for (struct running *one = running; one < running + AT_ONCE; one++) {
+        while (!one->child && *next < end)
+            *one = start((*next)++, mask);
+        busy |= one->child != NULL;
+    }
+    return busy;
+}
+
 /* Returns the signal that has stopped it, or 0. */
 static int run_all(struct child *next, struct child *end, const sigset_t *mask, int signals,
                    uint64_t deadline)
@@ -122,15 +135,8 @@ static int run_all(struct child *next, struct child *end, const sigset_t *mask, 
     struct running running[AT_ONCE] = {{0}};
     const size_t width = MIN(AT_ONCE, (size_t)(end - next));
     int ending = 0;
-    for (bool stopping = clock_milliseconds() >= deadline;;) {
-        bool busy = false;
-        for (size_t i = 0; i < width; i++) {
-            while (!running[i].child && next < end && !stopping)
-                running[i] = start(next++, mask);
-            busy |= running[i].child != NULL;
-        }
-        if (!busy)
-            return ending;
+    bool stopping = clock_milliseconds() >= deadline;
+    while (refill(running, &next, stopping ? next : end, mask)) {
         int signal = await(running, width, signals, deadline);
         ending = signal ? signal : ending;
         if (signal || clock_milliseconds() >= deadline) {
@@ -142,6 +148,7 @@ static int run_all(struct child *next, struct child *end, const sigset_t *mask, 
             if (one->child)
                 attend(one, signal);
     }
+    return ending;
 }
 
 int children_run(struct child *children, size_t count, uint64_t deadline)

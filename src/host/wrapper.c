@@ -10,7 +10,8 @@
 #include "host/program.h"
 
 #define SHELLS "sh bash dash ksh zsh csh tcsh"
-#define INTERPRETERS SHELLS " python* perl ruby julia Rscript tclsh lua"
+#define SOURCING ". source"
+#define INTERPRETERS SHELLS " " SOURCING " python* perl ruby julia Rscript tclsh lua"
 
 static const struct wrapper wrappers[] = {
     {"env", WRAPPER_SETS, "-u --unset -C --chdir", 0, ""},
@@ -143,6 +144,12 @@ static bool attaches(char **word, char **end)
     return wrapper_named(*word)->kind == WRAPPER_ATTACHES;
 }
 
+static bool is_pbspin(char **word, char **end)
+{
+    (void)end;
+    return equal(base_name(*word), "pbspin");
+}
+
 static bool contains(char **word, char **end)
 {
     (void)end;
@@ -157,7 +164,7 @@ static const char *find_in_words(const char *text, test *wanted, size_t depth)
     char **word = (char **)words_split(text, " \t\r\n(=\"'[],").at;
     const char *found = NULL;
     for (; !found && word && *word && !is_among(*word, "echo printf which"); word++)
-        if (wrapper_named(*word) || strchr(*word, '/'))
+        if (wrapper_named(*word) || strchr(*word, '/') || is_among(*word, SOURCING))
             found = find_in_command(word, NULL, wanted, depth);
     return found;
 }
@@ -216,7 +223,8 @@ static const char *find_in_command(char **word, char **end, test *wanted, size_t
         return NULL;
     const char *language =
         by_name ? base_name(*word) : base_name(copy_of(code, strcspn(code, "\n")));
-    return find_in_script(code, strstr(language, "sh") != NULL, wanted, depth - 1);
+    const bool is_shell = strstr(language, "sh") || is_among(language, SOURCING);
+    return find_in_script(code, is_shell, wanted, depth - 1);
 }
 
 const char *wrappers_binder(char **word, char **end)
@@ -235,6 +243,11 @@ const char *command_binder(char **word, char **end)
 const char *command_attacher(char **word, char **end)
 {
     return find_in_command(word, end, attaches, SCRIPT_DEPTH);
+}
+
+bool command_runs_pbspin(char **word, char **end)
+{
+    return word && find_in_command(word, end, is_pbspin, SCRIPT_DEPTH);
 }
 
 /* "singularity" may be a link to Apptainer, which prints a notice for each of the old variables. */

@@ -143,7 +143,7 @@ static void add_hooks(const struct launch *launch, struct outcome *outcome)
              "overriding %s, under which no hook reaches the ranks; PBSPIN=off keeps it", users);
     changes_add_settings(&outcome->changes, needed);
 
-    if (!launcher->file || !launcher->mpi->takes_agent_as_program) {
+    if (!launcher->file || !launcher->mpi || !launcher->mpi->takes_agent_as_program) {
         export_hooks(launch, &outcome->handoff,
                      launch_awaits_launcher(launch) && outcome->route != ROUTE_VARIABLES,
                      &outcome->changes);

@@ -332,8 +332,12 @@ static const char *why_unpinnable(const struct launch *launch)
 
 static const char *implied_binding(const struct launch *launch)
 {
-    if (launch->launcher.line.unknown)
-        return launch->launcher.line.unknown;
+    const struct cmdline *line = &launch->launcher.line;
+    if (line->unknown)
+        return line->unknown;
+    for (size_t i = 0; i < line->segment_count; i++)
+        if (command_runs_pbspin(line->segments[i].program, line->segments[i].end))
+            return "pbspin in the ranks";
     if (launch->map.hosts.binds)
         return "binding= in a host file";
     if (launch->resources.share.mask)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pwd.h>
+#include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -24,7 +25,8 @@ static const char *read_options(struct site *site, const char *value)
     site->options = line.chars;
     struct options options = {0};
     const char *problem = options_read_inherited(&options, site->options);
-    return !problem && options.strict ? "--strict would stop jobs" : problem;
+    const bool disturbs = options.strict || options.wait || options.voice == VOICE_VERBOSE;
+    return !problem && disturbs ? "--strict, --wait and --verbose would disturb jobs" : problem;
 }
 
 /* Returns what is wrong with the line, or NULL. */
@@ -32,15 +34,15 @@ static const char *read_line(struct site *site, char *line)
 {
     line = strsep(&line, "#");
     const char *name = words_join(words_split(strsep(&line, "="), " \t"), " ");
-    const struct words words = words_split(line, " \t,\"'");
+    const struct words words = words_split(line, " \t,;\"'");
     const char *value = lower_case(words_join(words, " "));
     if (!line && !*name)
         return NULL;
     if (line && !strcasecmp(name, "options"))
         return read_options(site, line);
     if (line && !strcasecmp(name, "queues")) {
-        site->queues = is_among(value, "all none") ? (struct words){0} : words;
-        return NULL;
+        site->queues = equal(value, "all") || equal(value, "*") ? (struct words){0} : words;
+        return strchr(value, '=') ? format("queues '%s': expected only their names", value) : NULL;
     }
     if (!line || strcasecmp(name, "mode") != 0)
         return format("'%s': expected mode, queues or options, and then '='", name);
@@ -54,8 +56,10 @@ struct site site_read(const char *path)
 {
     struct site site = {0};
     const struct text file = file_read(path, 1 << 20);
-    if (!file.chars && errno != ENOENT)
-        site.mistake = format("%s: %s", path, strerror(errno));
+    const int error = errno;
+    struct stat status;
+    if (!file.chars && (error != ENOENT || lstat(path, &status) == 0))
+        site.mistake = format("%s: %s", path, strerror(error));
     if (file.chars && strlen(file.chars) < file.length)
         site.mistake = format("%s: a NUL byte; save the file as plain text, not UTF-16", path);
     char *rest = file.chars ? file.chars + byte_order_mark_length(file.chars) : NULL;
@@ -76,13 +80,18 @@ const char *site_path(void)
     return format("%s/etc/pbspin.conf", prefix ? prefix : "");
 }
 
+static const char *without_server(const char *queue)
+{
+    return copy_of(queue, strcspn(queue, "@"));
+}
+
 const char *site_refusal(const struct site *site, const char *queue)
 {
     if (site->mistake || site->mode == SITE_OFF)
         return site->mistake ? site->mistake : "the site's mode is off";
     bool listed = site->queues.count == 0;
     for (size_t i = 0; queue && i < site->queues.count; i++)
-        listed |= strcasecmp(site->queues.at[i], copy_of(queue, strcspn(queue, "@"))) == 0;
+        listed |= strcasecmp(without_server(site->queues.at[i]), without_server(queue)) == 0;
     return listed ? NULL : format("the queue '%s' is not among the site's", queue ? queue : "");
 }
 

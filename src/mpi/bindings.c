@@ -57,6 +57,7 @@ static const struct {
     {READ_BY_PALS, effect_of_policy, "PALS_CPU_BIND PALS_DEPTH"},
     {READ_BY_MPT, effect_of_policy, "MPI_DSM_CPULIST MPI_DSM_OFF"},
     {READ_BY_MPT, effect_of_switch, "MPI_DSM_DISTRIBUTE MPI_SHEPHERD"},
+    {READ_BY_RANK, effect_of_switch, "PBSPIN"},
     {READ_BY_RANK, effect_of_policy, "GOMP_CPU_AFFINITY"},
     {READ_BY_RANK, effect_of_places, "OMP_PLACES KMP_AFFINITY"},
     {READ_BY_RANK, effect_of_rebinding,

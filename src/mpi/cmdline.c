@@ -192,8 +192,12 @@ void cmdline_read(struct cmdline *line, char **command, const struct syntax *syn
         while (*word && (syntax->has_one_part || !equal(*word, ":")))
             word++;
         segment->end = word;
-        const char *threads = segment->program ? wrapped_threads(segment->program, word) : NULL;
-        segment->threads = threads ? threads : segment->threads;
+        /* What env sets in front of the program is for the rank alone, not for the launcher. */
+        const struct words own =
+            wrappers_settings(segment->program ? segment->program : word, word);
+        for (size_t i = 0; i < own.count; i++)
+            take_setting(line, &(struct use){own.at[i], ROLE_SETS, own.at[i], NULL},
+                         &(struct syntax){0});
     } while (*word);
 }
 

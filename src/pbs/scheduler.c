@@ -67,7 +67,8 @@ static struct answer ask(struct words command, const char *job, uint64_t deadlin
 {
     /* A job that is run again keeps its id, but gets a new node file. */
     struct stat nodes = {0};
-    if (!getenv("PBS_NODEFILE") || stat(getenv("PBS_NODEFILE"), &nodes) != 0)
+    const char *node_file = getenv("PBS_NODEFILE");
+    if (!node_file || stat(node_file, &nodes) != 0)
         return run(command, deadline);
     const char *key = format("%s %s %ju %jd", command.at[0], job, (uintmax_t)nodes.st_ino,
                              (intmax_t)nodes.st_mtime);

@@ -345,7 +345,7 @@ static size_t anchor_at_gpus(const struct board *board, const struct seating *no
                              size_t width, size_t *packages)
 {
     for (const struct cell *node = nodes->cells; node < nodes->cells + nodes->cell_count; node++) {
-        const size_t seated = node->ranks * width <= node->size
+        const size_t seated = width == 1 || node->ranks * width <= node->size
                                   ? node->ranks
                                   : (node->size - node->ranks) / (width - 1);
         board->wanted[inside(board, node->first, BORDER_NUMA)] = seated;

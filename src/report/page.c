@@ -66,8 +66,8 @@ static void add_table(struct text *page, struct words cells, size_t width)
     }
 }
 
-static const char **core_marks(const struct machine *machine, hwloc_const_bitmap_t held,
-                               const struct pictured_rank *ranks, size_t count)
+static const char **marks_of_cpus(const struct machine *machine, const struct pictured_rank *ranks,
+                                  size_t count)
 {
     const size_t limit = (size_t)hwloc_bitmap_last(machine->cpus) + 1;
     const char **cpu_marks = arena_alloc(limit, sizeof *cpu_marks);
@@ -77,7 +77,13 @@ static const char **core_marks(const struct machine *machine, hwloc_const_bitmap
             if ((size_t)cpu < limit)
                 cpu_marks[cpu] = cpu_marks[cpu] ? "+" : label;
     }
+    return cpu_marks;
+}
 
+static const char **core_marks(const struct machine *machine, hwloc_const_bitmap_t held,
+                               const struct pictured_rank *ranks, size_t count)
+{
+    const char **cpu_marks = marks_of_cpus(machine, ranks, count);
     const char **marks = arena_alloc(machine->core_count, sizeof *marks);
     for (size_t i = 0; i < machine->core_count; i++) {
         hwloc_const_bitmap_t cpus = machine->cores[i].cpus;

@@ -63,7 +63,7 @@ static const char *describe(const struct observed_host *host)
             end++;
         text_add(&text, "%s%s", first ? " | " : "", rank->mask->list);
         if (rank->threads)
-            text_add(&text, " (%u thread%s)", rank->threads, rank->threads == 1 ? "" : "s");
+            text_add(&text, " (%s)", plural(rank->threads, "thread"));
         if (rank->busy_count > 1)
             text_add(&text, " (%u busy threads)", rank->busy_count);
         if (rank->nics)

@@ -12,8 +12,14 @@ $ GOMP_CPU_AFFINITY=$A mpirun.mpich -n 1 printenv GOMP_CPU_AFFINITY | grep -cx "
 1
 $ echo "localhost:2 binding=user:$B,$A" >hosts; mpirun.mpich -f hosts -n 2 where | sort | xargs
 0 B 1 A
-$ PBSPIN=off mpirun.mpich -n 2 where | sort | xargs
+$ PBSPIN=off mpirun.mpich -n 2 where | sort | xargs; mpirun.mpich -n 2 -genv PBSPIN off where | sort | xargs
 0 AB 1 AB
+0 AB 1 AB
+$ mpirun.mpich -n 2 env "OMP_PLACES={$B}" where | sort | xargs; mpirun.mpich -n 2 pbspin --task -t 2 where | sort | xargs
+0 AB 1 AB
+0 AB threads=2 1 AB threads=2
+$ echo "taskset -c $B where" >bind; mpirun.mpich -n 2 sh -c 'where; . ./bind' | sort | xargs
+0 AB 0 B 1 AB 1 B
 
 # A job without MPI, or a container, notices nothing
 $ eval "$(pbspin --env --site)"; env | grep -oE '^(PBSPIN_[^R][A-Z]*|LD_PRELOAD|I_MPI|OMPI_MCA|HYDRA)' | sort | xargs
@@ -77,7 +83,7 @@ $ cat >jobs <<'END'
 > mpirun.openmpi --version
 > python3 -c 'import os, signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.execvp("mpirun.mpich", ["mpirun", "--version"])'
 > END
-$ run_all() { while read -r job; do sh -c "$job" </dev/null >out 2>err; echo "$job: $?"; sort out; cat err; done <jobs; }
+$ mkfifo silent; run_all() { while read -r job; do sh -c "$job" <>silent >out 2>err; echo "$job: $?"; sort out; cat err; done <jobs; }
 $ run_all >off; . p/share/pbspin/site/profile.sh; run_all >on; diff off on && grep -c ': [03]$' on
 15
 

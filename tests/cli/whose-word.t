@@ -133,9 +133,9 @@ mpich variables 0-7 8-15
 
 # Standing aside still keeps a rank to the CPUs that are its job's or its task's
 $ needs mpirun.mpich; two_cores
-$ pbspin --task mpirun.mpich -n 1 -bind-to "user:$B" where 2>&1 | sed 's/, so they.*//; s/ [0-9]*$//' | tail -n 2
-pbspin: HOST: the launcher bound ranks outside their share, the CPUs
+$ pbspin --task mpirun.mpich -n 1 -bind-to "user:$B" where 2>&1 | sed 's/, so they.*//; s/ [0-9]*$//' | grep -v aside | sort
 0 A
+pbspin: HOST: the launcher bound ranks outside their share, the CPUs
 
 # Whatever env does to the variables, the launcher behind it is pinned
 $ needs mpirun.mpich; two_cores
