@@ -1,4 +1,4 @@
-VERSION = 0.2.0
+VERSION = 0.3.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
