@@ -46,8 +46,7 @@ END_TEST
 #define READY(more) "host 0 known=1@rdma_devices=1@" more ";"
 #define WELL READY("locked_kib=9999999@active_ports=1") "library 0 app%20libm.so%20/l/libm.so%20a1;"
 
-/* Host 77's records, and the fault that they show, with a part of its remedy. The first is healthy.
- */
+/* Host 77's records, their fault, and a part of its remedy. The first is healthy. */
 static const struct {
     enum report_kind kind;
     const char *records, *fault, *remedy;

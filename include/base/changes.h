@@ -18,8 +18,7 @@ struct changes {
 /* Replaces any earlier change to `name`. */
 void changes_set(struct changes *changes, const char *name, const char *value);
 
-/* Applies space-separated words: NAME=VALUE, a NAME to unset, or PREFIX* to unset all that are set.
- */
+/* Applies words: NAME=VALUE sets, NAME unsets, and PREFIX* unsets all that start so. */
 void changes_add_settings(struct changes *changes, const char *settings);
 
 /* The first variable that is set and matches `names` as in is_among(), as NAME=VALUE; or NULL. */

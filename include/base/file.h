@@ -18,6 +18,5 @@ const char *file_real_path(const char *path);
 /* The paths that match a shell pattern, which may have braces. */
 struct words file_glob(const char *pattern);
 
-/* An open file with this content, which programs inherit and nobody has to remove. Its path, or
- * NULL. */
+/* The path of an open file with this content, which nobody has to remove; or NULL. */
 const char *file_unnamed(struct text content);

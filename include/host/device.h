@@ -1,6 +1,4 @@
-/*
- * A host's GPUs and network adapters, as programs see them: a tile or a partition counts as a GPU.
- */
+/* A host's GPUs and network adapters. A tile or a partition counts as a GPU, as for programs. */
 #pragma once
 
 #include "base/set.h"
@@ -42,9 +40,7 @@ void devices_add(struct devices *devices, struct device device);
 /* By kind, and GPUs then in their runtime's order. `live` also asks the drivers. */
 struct devices devices_find(hwloc_topology_t topology, bool live);
 
-/*
- * Whether the devices cgroup or file modes keep this process from a GPU. Runtimes don't count it.
- */
+/* Whether the devices cgroup or file modes hide a GPU from this process, and so from runtimes. */
 bool gpu_is_denied(const struct device *gpu);
 
 /* The active adapters of the host's fastest fabric. */

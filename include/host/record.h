@@ -18,8 +18,7 @@ const char *record_problem(void);
 /* Whether the record can be kept. It makes the directory if need be. */
 bool record_is_usable(void);
 
-/* Opens or creates the job's file for this `kind` and `key`, or returns -1. The caller closes it.
- */
+/* Opens or creates the job's file for a `kind` and `key`, or returns -1. The caller closes it. */
 int record_open(const char *kind, const char *key);
 
 /*

@@ -110,8 +110,7 @@ void launcher_drop_bindings(const struct launcher *launcher, struct changes *cha
 
 bool launcher_has_sibling(const struct launcher_file *file, const char *name);
 
-/* Switches an MPI's binding off. With NULL, as for a hidden launcher, that of all that hooks reach.
- */
+/* Switches off the binding of an MPI, or with NULL of all those that hooks reach. */
 void mpi_unbind(const struct mpi *mpi, struct changes *changes);
 
 /* Takes the CPU sets out of a pinned rank, which can't tell to which MPI it belongs. */

@@ -34,8 +34,7 @@ struct options {
     uint64_t typed;      /* for option_is_typed() */
 };
 
-/* Reads the options after (*argv)[0], and moves `*argv` on to the operands. Returns what is wrong,
- * or NULL. */
+/* Reads the options, and moves `*argv` on to the operands. Returns what is wrong, or NULL. */
 const char *options_read_typed(struct options *options, char ***argv);
 
 /*

@@ -21,8 +21,7 @@ struct workload {
     bool slots_exact; /* the scheduler has said so, and they are not just a lower bound */
 };
 
-/* Adds what the scheduler has set for this host, its slots and its chunks' threads; then -t auto.
- */
+/* Adds this host's slots and its chunks' threads, as the scheduler set them, and -t auto. */
 void workload_add_holding(struct workload *workload, const struct handoff *handoff);
 
 /* The cores for a rank that gets no more than it needs. */

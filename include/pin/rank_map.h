@@ -34,8 +34,7 @@ struct rank_map {
  */
 struct rank_map rank_map_of(const struct launcher *launcher, size_t threads, size_t units);
 
-/* The runs in `host_ranks`, which may be NULL, that have this global rank. None if there are none.
- */
+/* The runs of the host that has this global rank, if `host_ranks` is given and lists it. */
 struct numbers rank_runs_find(const char *host_ranks, size_t global);
 
 /* The global ranks in `runs`, up to the limit for one host. */

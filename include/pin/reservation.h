@@ -48,16 +48,12 @@ size_t *reservations_read_tallies(struct reservations *reservations, size_t coun
 void reservations_add(const struct reservations *reservations, size_t tally, size_t amount);
 void reservations_close_tallies(const struct reservations *reservations);
 
-/* Sleeps until all who came earlier for the same `key` have closed the descriptor that it returns.
- */
+/* Returns a descriptor, once all who came earlier for the same `key` have closed theirs. */
 int reservations_queue(const char *key);
 
-/* Sleeps until some of what was read has come free. Returns false at the `deadline`, unless that is
- * 0. */
+/* Sleeps until some of what was read is free. Returns false at the `deadline`; 0 is none. */
 bool reservations_await(struct reservations *reservations, uint64_t deadline);
 
-/*
- * A GPU can be reserved many times over. These count its holders, and give the next one's member.
- */
+/* A GPU can have many holders. These count them, and give the set's member for the next. */
 size_t reserved_gpu_load(struct reserved taken, unsigned gpu);
 unsigned reserved_gpu_member(struct reserved taken, unsigned gpu);

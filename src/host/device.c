@@ -97,9 +97,7 @@ static void use_render_node(struct device *gpu, unsigned minor)
     gpu->order = minor;
 }
 
-/*
- * The kernel's compute driver has a node for each partition, which names the card's bus and slot.
- */
+/* The compute driver has a node for each partition, which names the card's bus and slot. */
 static void add_amd_partitions(struct devices *devices, const struct card *card)
 {
     struct device gpu = card->device;
@@ -287,9 +285,7 @@ struct devices devices_find(hwloc_topology_t topology, bool live)
     return devices;
 }
 
-/*
- * A container is given the files of its own devices only. access() wakes no GPU, as open() would.
- */
+/* A container has the files of its own devices only. access() wakes no GPU, as open() would. */
 bool gpu_is_denied(const struct device *gpu)
 {
     if (!*gpu->file || access(gpu->file, R_OK | W_OK) == 0)

@@ -159,8 +159,7 @@ void record_close_held(void)
         close((int)record.held.at[--record.held.count]);
 }
 
-/* The bell is a futex in a file's first bytes. Whoever rings it writes a number of its own there.
- */
+/* The bell is a futex in a file's first bytes. Whoever rings it writes its process id there. */
 static long use_bell(int fd, int operation, int value, const struct timespec *timeout)
 {
     void *bell = mmap(NULL, sizeof value, PROT_READ, MAP_SHARED, fd, 0);

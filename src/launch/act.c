@@ -183,8 +183,7 @@ static void prepare_ranks(const struct launch *launch, struct outcome *outcome)
         bindings_bind_threads(&outcome->changes);
     if (outcome->route != ROUTE_VARIABLES && !aside)
         export_unbinding(launch, with_agent, &outcome->changes);
-    /* Scripts append to the hooks' variables, so those are not restored: our entries are cut out.
-     */
+    /* Scripts append to the hooks' variables, so we cut our entries out instead of restoring. */
     undo_remember(&outcome->changes);
     if (with_agent)
         add_hooks(launch, outcome);

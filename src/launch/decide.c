@@ -59,8 +59,7 @@ static struct decision for_launcher(const struct facts *facts)
         return saying(ACTION_ASIDE, MESSAGE_ASIDE,
                       format("standing aside, as '%s' %s; drop it to let pbspin place them", word,
                              facts->binds ? "places the ranks" : "leaves the ranks unbound"));
-    /* A tool that does run gets the whole share. After a wrong guess, the launcher must still bind.
-     */
+    /* A tool that does run gets the whole share. If it may not, the launcher must still bind. */
     if (facts->binder)
         return saying(facts->binder_is_guess ? ACTION_ASIDE : ACTION_RELEASE, MESSAGE_ASIDE,
                       format(BINDS_ITSELF, facts->binder));

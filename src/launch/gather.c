@@ -268,9 +268,7 @@ static void find_workload(struct launch *launch)
         workload->ranks = 1;
         workload->rank_threads = (struct numbers){0};
         workload->threaded = true;
-        /* Only waiting, -t or -c keeps a program to so many cores. Any other gets all that are
-         * free.
-         */
+        /* Only waiting, -t or -c limits a program's cores. Any other gets all that are free. */
         workload->alone = options_say_wait(&launch->handoff.options) ||
                           workload->threads.origin == ORIGIN_TYPED ||
                           launch->handoff.options.widths.count > 0;

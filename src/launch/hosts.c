@@ -7,8 +7,7 @@
 #include "base/file.h"
 #include "pbs/job.h"
 
-/* The scheduler's slots on a host. Without its word, hosts have as many for each line as this one.
- */
+/* The scheduler's slots on a host. If it doesn't say, a line is worth as many as it is here. */
 static size_t slots_of(const struct holding *holding, const struct holding *here, size_t host_cpus)
 {
     if (holding->whole)
@@ -32,8 +31,7 @@ struct job_room job_room_of(const struct launch *launch)
     const size_t cores = machine_count_cores(resources->machine, resources->share.held);
     const size_t usable = machine_count_cores(resources->machine, resources->cpus);
     const struct holding here = holding_here(launch->handoff.job.holdings);
-    /* Where slots are hardware threads, or --exclude takes cores, other hosts are taken to lose
-     * alike. */
+    /* Other hosts are taken to lose as many slots to hardware threads and --exclude as this. */
     const size_t units = MIN(MAX(here.slots, cores), cpus);
     job.granted = arena_alloc(job.hosts.count, sizeof *job.granted);
     for (size_t i = 0; i < job.hosts.count; i++) {

@@ -55,8 +55,7 @@ static void inherit_from_site(struct options *options, const struct site *site, 
 
 static struct options inherited_options(const struct options *typed, struct invocation *invocation)
 {
-    /* What was given to `pbspin ./script` or --env also holds for a pbspin that starts further in.
-     */
+    /* The options of `pbspin ./script` or --env also hold for a pbspin that starts further in. */
     const bool takes_hook = typed->mode != MODE_ENV && typed->mode != MODE_VERIFY;
     const char *hook = takes_hook ? options_of_hook() : NULL;
     const bool is_sites = hook && starts_with(hook, " --site");

@@ -197,8 +197,7 @@ static void leave_unpinned(struct agent *agent, bool as_bound)
         waited && !agent->workload.alone ? find_assignment(agent).share : NULL;
     share->held = reserved ? reserved : share->held;
     share->bounds |= reserved != NULL;
-    /* What a site excludes is for ranks that it pins. The others are no worse off than without it.
-     */
+    /* A site's exclusions are only for the ranks that it pins. */
     const struct options *options = &agent->handoff.options;
     hwloc_const_bitmap_t mask = as_bound        ? affinity_of(0)
                                 : options->site ? share->held

@@ -149,9 +149,7 @@ void reservations_release(const struct reservations *reservations, struct reserv
     lock_each(reservations->fd, F_UNLCK, spans_of(reservations, held));
 }
 
-/*
- * Each waiter locks the byte of the microsecond when it came, and sleeps on one just before that.
- */
+/* Each waiter locks the byte of the microsecond when it came, and sleeps on the one ahead. */
 int reservations_queue(const char *key)
 {
     const int fd = record_open("queue", key);
@@ -188,8 +186,7 @@ bool reservations_await(struct reservations *reservations, uint64_t deadline)
         for (size_t i = 0; i < seen.count; i++)
             if (!is_still_locked(reservations->fd, seen.at[i]))
                 return true;
-        /* Only a parent rings, and not if it is killed, so the first in line also looks now and
-         * then. */
+        /* A parent that is killed rings no bell, so the first in line also looks now and then. */
         record_sleep(reservations->fd, bell, 100 + seen.count);
     }
     return false;

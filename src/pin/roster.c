@@ -61,8 +61,7 @@ struct assignment roster_take(const char *launch, size_t number, struct handoff 
                               const struct rank *rank, const struct workload *workload,
                               struct messages *messages)
 {
-    /* Spawned ranks can have the numbers of ranks that still run. They get a roster of their own.
-     */
+    /* Spawned ranks can have the numbers of ranks that still run, so they get a new roster. */
     for (size_t generation = 0;; generation++) {
         const int fd = record_hold("roster", format("%zu %s", generation, launch));
         lock_wait(fd, F_WRLCK, door);

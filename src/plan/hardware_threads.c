@@ -90,9 +90,7 @@ static void split_run(const struct line *line, size_t start, size_t limit, const
     }
 }
 
-/*
- * For equal ranks: how many go on each NUMA node, or NULL if one would be idle or a rank starved.
- */
+/* How many equal ranks go on each NUMA node; NULL if a node would be idle or a rank starved. */
 static size_t *ranks_by_numa(const struct line *line, size_t ranks, size_t need)
 {
     const struct numbers ends = line->numa_ends;

@@ -1,6 +1,4 @@
-/*
- * Judges what 1,000 hosts with 256 unbound, busy ranks each would answer to --verify --all-hosts.
- */
+/* Judges the answers of 1,000 hosts, each with 256 unbound, busy ranks. */
 #include "base/arena.h"
 #include "report/report.h"
 

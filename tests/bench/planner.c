@@ -1,6 +1,4 @@
-/*
- * Prints the planner's worst time over many requests, on each synthetic machine that it is given.
- */
+/* Prints the planner's worst time over many requests, on each machine that it is given. */
 #include <stdio.h>
 
 #include "base/arena.h"
