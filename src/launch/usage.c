@@ -38,7 +38,7 @@ static const char usage[] =
     "      --site             act as a site's default: every binding of the user's wins\n"
     "      --strict           stop on what would be a warning\n"
     "  -v, --verbose          each host confirms what it bound\n"
-    "  -q, --quiet            print no warnings\n"
+    "  -q, --quiet            print no warnings or notes\n"
     "  -h, --help             print this help\n"
     "  -V, --version          print the version\n"
     "\n"

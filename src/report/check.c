@@ -152,15 +152,19 @@ static void name_idle_hosts(struct report *report)
     }
 }
 
-/* Without an agent, only the first host knows the plan. */
-static void add_fixed_plan(const struct report *report)
+/* Only the first host knows what has kept pbspin out, and without an agent the plan. */
+static void add_intentions(const struct report *report)
 {
     const struct outcome *outcome = report->outcome;
-    for (size_t i = 0; outcome->route == ROUTE_VARIABLES && i < report->hosts.count; i++) {
+    const struct facts *facts = &report->launch->facts;
+    const char *setting = facts->off ? "PBSPIN=off" : facts->binds ? facts->binds : facts->unbinds;
+    const size_t planned = outcome->route == ROUTE_VARIABLES ? outcome->placement.plan.ranks : 0;
+    for (size_t i = 0; i < report->hosts.count; i++) {
         for (size_t k = 0; k < report->hosts.at[i].rank_count; k++) {
             struct observed_rank *rank = &report->hosts.at[i].ranks[k];
-            if (!rank->planned && rank->number < outcome->placement.plan.ranks)
+            if (!rank->planned && rank->number < planned)
                 rank->planned = mask_on(NULL, outcome->placement.ranks[rank->number].cpus);
+            rank->setting = rank->planned ? NULL : setting;
         }
     }
 }
@@ -218,7 +222,7 @@ int check_launch(struct invocation invocation)
     }
     struct words chatter = {0};
     report.hosts = observed_read(launcher.output, &chatter);
-    add_fixed_plan(&report);
+    add_intentions(&report);
     report_judge(&report);
     judge_launch(&report, &launcher,
                  signal               ? "was stopped"

@@ -66,8 +66,7 @@ static const char *remedy_for(const struct observed_host *host, const char *if_p
         return format("drop %.100s%s", telling->setting,
                       telling->planned ? "" : ", and let pbspin place the ranks");
     if (!telling->planned)
-        return "start it through pbspin; where that warns, as of taskset in a script, heed the "
-               "warning";
+        return "start it through pbspin, and heed any warning of that";
     return format("%s%s", if_pinned,
                   telling->by_site ? "; the site pins by default, and PBSPIN=off stops that" : "");
 }
@@ -102,10 +101,12 @@ static void tell_shortage(struct report *report, const struct observed_host *hos
         &report->faults, host->name, running && has_enough ? "shared-cores" : "oversubscribed",
         format("%zu %s can use only %s between them%s", shortage.threads, who,
                plural(shortage.members, unit), host->held ? job : ""),
-        !has_enough ? "run fewer ranks or threads, or ask for more cores"
+        !has_enough ? "run fewer ranks or threads, or ask for more cores; launches side by side "
+                      "need pbspin's -c, and a farm its --task"
         : load->rebound
             ? remedy_for(host, OWN_PINNING)
-            : remedy_for(host, "give each rank a core for each of its threads, with a larger -c"));
+            : remedy_for(host, "give each thread a core, with a larger -c, a wider --cpus or a "
+                               "narrower --exclude"));
 }
 
 /* Ranks that wait are a fault whatever their masks. The masks name the cause. */
@@ -156,7 +157,7 @@ static void judge_places(struct report *report, const struct observed_host *host
                       findings_have(&report->faults, "unpinned");
     if (!any_bound && ranks >= least && !report->binding_unseen && !said)
         findings_add(&report->faults, host->name, "unpinned", "no rank is pinned",
-                     report->kind == REPORT_CHECK
+                     report->kind == REPORT_CHECK && !host->ranks->setting
                          ? "heed the warnings, or write 'LAUNCHER ... pbspin --rank PROGRAM'"
                          : remedy_for(host, ""));
 }
@@ -180,7 +181,7 @@ static void judge_readiness(struct report *report, const struct observed_host *h
                      "have the administrator look at the link with ibstat, or avoid these hosts");
     for (size_t i = 0; i < ready->unresolved.count; i++)
         findings_add(faults, host->name, "library", ready->unresolved.at[i],
-                     "install the same files there, or forward LD_LIBRARY_PATH to the ranks");
+                     "check the name, install the same files there, or forward LD_LIBRARY_PATH");
 }
 
 static void judge_presence(struct report *report, const struct observed_host *host)

@@ -180,8 +180,10 @@ static void take_records(char *line, struct words *records, struct words *chatte
     }
     if (records->count > before || !line[strspn(line, "-= \t")])
         return;
+    /* A launcher names the cause first or last, so the lines in the middle go. */
     if (chatter->count == MOST_CHATTER)
-        memmove(chatter->at, chatter->at + 1, chatter->count-- * sizeof *chatter->at);
+        memmove(chatter->at + MOST_CHATTER / 2, chatter->at + MOST_CHATTER / 2 + 1,
+                (chatter->count-- - MOST_CHATTER / 2) * sizeof *chatter->at);
     words_add(chatter, copy_of(line, CHATTER_BYTES));
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "host/child.h"
+#include "host/program.h"
 #include "host/record.h"
 #include "mpi/launcher.h"
 #include "mpi/network.h"
@@ -59,6 +60,11 @@ static void add_unresolved(struct words *unresolved, const char *name, struct wo
 static void add_libraries(struct readiness *ready, const char *name, const struct rank *rank)
 {
     const char *path = rank_find_program(rank, name);
+    /* A script stands or falls with its interpreter, whose name may end in Windows's CR. */
+    const char *script = path ? program_script_text(path) : NULL;
+    if (script && !program_find(words_split(format("%s -", script + 2), " \t\n").at[0], "."))
+        words_add(&ready->unresolved,
+                  format("%s: the interpreter on its first line is not found", name));
     if (!path) {
         words_add(&ready->unresolved,
                   format("%s: the program is not found, or not executable", name));

@@ -53,8 +53,11 @@ static void add_host(struct text *json, const struct report *report,
     if (report->kind == REPORT_VERIFY) {
         const struct usage usage = usage_of(host, 1);
         json_number(json, "cores", usage.cores, 0);
-        json_fraction(json, "busy_cores", (double)usage.ran / WHOLE_TIME);
-        json_number(json, "waiting", host->waiting, SIZE_MAX);
+        if (host->silence)
+            json_string(json, "busy_cores", NULL);
+        else
+            json_fraction(json, "busy_cores", (double)usage.ran / WHOLE_TIME);
+        json_number(json, "waiting", host->waiting, host->silence ? 0 : SIZE_MAX);
     }
     json_open(json, "ranks", '[');
     for (size_t i = 0; i < host->rank_count; i++)

@@ -162,12 +162,14 @@ static const char *binding_setting(const struct work *work)
             : (struct cmdline){0};
     const char *setting = line.binds ? line.binds : line.unbinds;
     const struct words variables = work->program->environment;
-    for (size_t i = 0; !setting && i < variables.count; i++)
-        if (effect_of_setting(variables.at[i], work->rank.planned ? READ_BY_RANK : ~0U) ==
-                EFFECT_BINDS ||
-            (starts_with(variables.at[i], "OMP_PROC_BIND=") &&
-             !strcasestr(variables.at[i], "false")))
-            setting = variables.at[i];
+    for (size_t i = 0; !setting && i < variables.count; i++) {
+        const char *variable = variables.at[i];
+        const enum effect effect =
+            effect_of_setting(variable, work->rank.planned ? READ_BY_RANK : ~0U);
+        if (effect == EFFECT_BINDS || (effect != EFFECT_NONE && starts_with(variable, "PBSPIN=")) ||
+            (starts_with(variable, "OMP_PROC_BIND=") && !strcasestr(variable, "false")))
+            setting = variable;
+    }
     return setting;
 }
 

@@ -51,6 +51,7 @@ pbspin: overriding '-genv I_MPI_PIN_DOMAIN node' on the launcher's line; PBSPIN=
 $ each_mpi 8-11:2 'pbspin sh -c "I_MPI_PIN=on I_MPI_PIN_DOMAIN=node $RUN -n 2 $PROBE"'
 0 node1 8-9
 1 node1 10-11
+pbspin: overriding the inherited I_MPI_PIN_DOMAIN=node; PBSPIN=off keeps it
 
 # An MPI program run without a launcher is left alone
 $ each_mpi 4-7:2 'eval "$(pbspin --env)"; $PROBE'

@@ -59,7 +59,7 @@ $ for pin in '' pbspin; do
 >         pbspin --verify | tail -n 1; touch done; wait'
 > done
 8 ranks: 1 fault
-8 ranks: all is well
+8 ranks: nothing wrong in what could be seen
 
 # --verify through pbsdsh finds ranks that ssh started outside the cpuset
 $ only ompi4
@@ -70,5 +70,5 @@ $ for pin in '' pbspin; do
 > done
 1 rank: 1 fault
 ["8-11","0-1","outside"]
-1 rank: all is well
+1 rank: nothing wrong in what could be seen
 ["8-11","8-11"]
