@@ -144,9 +144,61 @@ has_ended() {
 
 # pbspin --verify, through a file: a filter in a pipe would start up busy, as a process of the job.
 # Its parent poses as another job, or the user's ranks outside any job would count as this one's.
-verify() {
+verify_as_is() {
     # shellcheck disable=SC2016
     env PBS_JOBID=0.other sh -c 'PBS_JOBID=$0 pbspin --verify "$@"; exit' "$PBS_JOBID" "$@" >report
+}
+
+# The faults that other load on this machine rightly causes.
+export OUTSIDE_LOAD='ranks wait for CPUs that .* takes|threads wait for a CPU, although'
+
+# The same, but a JSON report and its status are without those faults, unless they blame the job.
+verify() {
+    local status=0 blamed all
+    verify_as_is "$@" || status=$?
+    [[ $status == 1 && $* == *--json* ]] || return "$status"
+    all=$(<report)
+    blamed=$(jq -r '.faults[].message | scan("process ([0-9]+). takes$")[]' report)
+    ! grep -qszxF "PBS_JOBID=$PBS_JOBID" "/proc/$blamed/environ" || return 1
+    jq 'del(.faults[] | select(.kind == "shared-cores" and (.message | test(env.OUTSIDE_LOAD))))' <<<"$all" >report
+    jq -e --argjson all "$all" '.faults == [] and $all.faults != []' report >/dev/null
+}
+
+# start_ranks LINES THREADS COMMAND...: starts SESSION, and waits for its lines and busy threads.
+start_ranks() {
+    setsid "${@:3}" >ranks 2>/dev/null &
+    SESSION=$!
+    await "$1" ranks
+    eventually are_busy "$2" "$SESSION"
+}
+
+end_ranks() {
+    # shellcheck disable=SC2046
+    { kill $(ps -o pid= -s "$SESSION"); wait "$SESSION"; } 2>/dev/null
+    eventually has_ended "$SESSION"
+    rm ranks
+}
+
+# Prints the status of --verify, the number of busy threads, and each fault with its remedy.
+remedies() {
+    verify --json
+    jq -r --arg status $? '"status \($status), \([.hosts[].ranks[].busy_threads] | add) busy",
+        (.faults[] | "\(.kind): \(.remedy)")' report
+}
+
+# The remedies for a launch, which is given as to start_ranks.
+remedies_for() {
+    start_ranks "$@"
+    remedies
+    end_ranks
+}
+
+# A job of its own on a host that is described as having only A and B, and ./busy to run in it.
+two_core_job() {
+    two_cores
+    make_busy
+    whole_job_on here here
+    export PBS_JOBID=$BASHPID.server HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC="core:2 pu:1(indexes=$A,$B)"
 }
 
 # shellcheck source=tests/cluster/prelude.sh

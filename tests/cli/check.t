@@ -153,7 +153,7 @@ $ faults 1 0 sh -c 'echo -; read -r _ <never'
 $ two_cores; make_busy; export PBS_JOBID="$BASHPID[1].server"
 $ PBS_JOBID="${PBS_JOBID%%[*}[2].server" launch hydra 2 where --stay >others & await 2 others
 $ setsid pbspin --cpus all --task -t 2 ./busy 120 >own & await 1 own; eventually are_busy 2 $!
-$ verify -v; grep -E '^  rank t|^1 rank' report |
+$ verify -v; grep -E '^  rank t|^FAULT|^1 rank' report | sed -E "/^FAULT +($OUTSIDE_LOAD)/ { N; s/.*\n(.*)1 fault/\1all is well/; }" |
 >     sed -E 's/[0-9]+,/N,/; s/[0-9]+:.*//; s/nothing wrong in what could be seen/all is well/'; kill $!; touch done; wait
   rank t, process N, thread 
   rank t, process N, thread 
@@ -176,3 +176,137 @@ $ jq -c '([.hosts[].ranks | length] | add), (.faults[] | [.kind, .hosts, .messag
 ["unreachable",["down"],"no answer: no route"]
 ["unseen",["idle1","idle2"],"no rank, task or busy program is running"]
 ["unreachable",["slow"],"no answer within 4 s"]
+
+# --verify --all-hosts has one time limit, however many hosts are slow
+$ job_on slow{1..70} quick slow{71..999}; PATH=$PWD:$PATH
+$ printf '#!/bin/sh\n[ $4 = quick ] || exec sleep 60\necho "pbspin-report $4 host 0 source=x ;"\n' >ssh; chmod +x ssh
+$ SECONDS=0; verify --all-hosts --timeout 3 --json; ((SECONDS < 10)) || echo "took $SECONDS s"
+$ jq -c '.faults[] | [.kind, (.hosts | length), .message]' report
+["unseen",1,"no rank, task or busy program is running"]
+["unreachable",999,"no answer within 3 s"]
+
+# --verify's remedy for stacked threads names what is set
+$ two_core_job; export OMP_NUM_THREADS=2
+$ GOMP_CPU_AFFINITY=$A remedies_for 1 2 launch hydra 1 ./busy 120 | sed "s/=$A/=A/"
+status 1, 2 busy
+shared-cores: drop GOMP_CPU_AFFINITY=A, and let pbspin place the ranks
+$ remedies_for 1 2 pbspin launch hydra 1 env OMP_PLACES="{$A}" ./busy 120 | sed "s/{$A}/{A}/"
+status 1, 2 busy
+shared-cores: drop OMP_PLACES={A}
+$ remedies_for 1 2 pbspin launch hydra 1 env OMP_PROC_BIND=master ./busy 120
+status 1, 2 busy
+shared-cores: drop OMP_PROC_BIND=master
+$ remedies_for 1 2 pbspin launch hydra 1 ./busy 120
+status 0, 2 busy
+
+# --verify's remedy for Open MPI's default binding is pbspin
+$ needs mpirun.openmpi; two_core_job; export OMP_NUM_THREADS=2
+$ remedies_for 1 2 mpirun.openmpi -n 1 ./busy 120
+status 1, 2 busy
+shared-cores: start it through pbspin; where that warns, as of taskset in a script, heed the warning
+$ remedies_for 1 2 pbspin mpirun.openmpi -n 1 ./busy 120
+status 0, 2 busy
+
+# --verify's remedy for a program's own pinning is to drop it
+$ two_core_job; cp "$(command -v taskset)" rebind
+$ remedies_for 2 2 pbspin launch hydra 2 ./rebind -c "$A" ./busy 120
+status 1, 2 busy
+moved: drop the program's own pinning, such as GROMACS's -pin on or taskset in a script
+shared-cores: drop the program's own pinning, such as GROMACS's -pin on or taskset in a script
+$ remedies_for 2 2 pbspin launch hydra 2 ./busy 120
+status 0, 2 busy
+
+# --verify's remedy for too few cores in a rank is a larger -c
+$ two_core_job
+$ remedies_for 1 2 pbspin -c 1 launch hydra 1 env OMP_NUM_THREADS=2 ./busy 120
+status 1, 2 busy
+shared-cores: give each rank a core for each of its threads, with a larger -c
+$ remedies_for 1 2 pbspin -c 2 launch hydra 1 env OMP_NUM_THREADS=2 ./busy 120
+status 0, 2 busy
+
+# --verify's remedy for too many ranks is fewer
+$ two_core_job; export OMP_NUM_THREADS=1
+$ remedies_for 3 3 pbspin launch hydra 3 ./busy 120
+status 1, 3 busy
+oversubscribed: run fewer ranks or threads, or ask for more cores
+$ remedies_for 2 2 pbspin launch hydra 2 ./busy 120
+status 0, 2 busy
+
+# --verify's remedy for stopped ranks is to continue them
+$ two_core_job; start_ranks 2 2 pbspin launch hydra 2 ./busy 120
+$ all_stopped() { [[ $(ps -o state= -s "$SESSION") != *[RSD]* ]]; }
+$ kill -STOP -- -"$SESSION"; eventually all_stopped; remedies
+status 1, 0 busy
+stopped: continue them with 'kill -CONT', or see whether the scheduler has suspended the job
+$ kill -CONT -- -"$SESSION"; remedies; end_ranks
+status 0, 2 busy
+
+# --verify's remedy under a site's default names PBSPIN=off
+$ needs mpirun.mpich; two_core_job; export HYDRA_LAUNCHER=fork; eval "$(pbspin --env --site)"
+$ cp "$(command -v taskset)" rebind
+$ printf '#!/bin/sh\n[ $PMI_RANK = 0 ] && cpu=$B || cpu=$A\nexec ./rebind -c $cpu where --stay\n' >swap; chmod +x swap
+$ run() { mpirun.mpich -n 2 ./swap >ranks & await 2 ranks; remedies | sed 's/, . busy//'; touch done; wait; rm done ranks; }
+$ run
+status 1
+moved: drop the program's own pinning, such as GROMACS's -pin on or taskset in a script; the site pins by default, and PBSPIN=off stops that
+$ PBSPIN=off run
+status 0
+
+# --verify names a program that takes a rank's core, until that is stopped
+$ two_core_job; start_ranks 1 1 pbspin -c 1 launch hydra 1 ./busy 120; cp busy hog
+$ PBS_JOBID=0.other OMP_NUM_THREADS=8 nice -n -10 ./hog 120 >hogs 2>/dev/null & hog=$!; await 1 hogs
+$ blame() { verify_as_is --json; jq -r '.faults[] | .kind, .message, .remedy' report | sed "s/process $hog)/process HOG)/"; }
+$ for _ in 1 2 3; do blame >with; grep -q HOG with && break; done
+$ { kill $hog; wait $hog; } 2>/dev/null; blame >without; end_ranks
+$ grep -q HOG with || ! grep -q takes with || ! grep -q takes without || skip another program takes more of the CPUs
+$ cat with; grep -c HOG without
+shared-cores
+ranks wait for CPUs that hog (process HOG) takes
+stop that program, or give it cores of its own with 'pbspin --task'
+0
+
+# --verify warns of a job that is wholly asleep, and gives the job's use in numbers
+$ two_core_job; mkfifo never
+$ use() { verify --json; jq -c "[.faults, any(.warning_kinds[]; . == \"asleep\"), (.hosts[0] | .cores, $1)]" report; end_ranks; }
+$ all_asleep() { [[ $(ps -o state= -s "$SESSION") != *[RD]* ]]; }
+$ start_ranks 2 0 pbspin launch hydra 2 sh -c 'echo -; read -r _ <never'; eventually all_asleep
+$ use '.busy_cores == 0, .ranks[].wait_share == 0'
+[[],true,2,true,true,true]
+$ start_ranks 1 1 pbspin -c 1 launch hydra 1 ./busy 120
+$ use '(.busy_cores + .ranks[0].wait_share | . > 0.7 and . < 1.3)'
+[[],false,2,true]
+$ start_ranks 1 4 pbspin -c 1 launch hydra 1 env OMP_NUM_THREADS=4 ./busy 120
+$ verify --json; jq -c '.hosts[0] | [.busy_cores > 0, .busy_cores < 1.3, .ranks[0].wait_share > 0.6]' report; end_ranks
+[true,true,true]
+
+# --verify finds no fault in spare ranks that sleep
+$ two_core_job; mkfifo never; export OMP_NUM_THREADS=1
+$ chrt -f 1 true 2>/dev/null && export AHEAD_OF_OTHERS='chrt -f 1'
+$ start_ranks 3 1 pbspin launch hydra 3 sh -c '[ $PMI_RANK = 0 ] && exec $AHEAD_OF_OTHERS ./busy 20; echo -; read -r _ <never'
+$ has_a_cpu() { jq -e '.hosts[0].ranks[0].wait_share < 0.15' report >/dev/null; }
+$ for _ in 1 2 3; do verify_as_is --json; has_a_cpu && break; done; end_ranks
+$ has_a_cpu || skip other programs take the working rank\'s CPU
+$ jq -c '[.hosts[0] | .cores, [.ranks[].busy_threads]] + .faults' report
+[2,[1,0,0]]
+
+# --check names a host of the job that the launch leaves idle
+$ needs mpirun.mpich; two_cores; export HYDRA_LAUNCHER=fork
+$ idle() { pbspin --check --json --cpus all mpirun.mpich -hosts "$(uname -n)" -n 2 true | jq -c '[.faults[], .warnings[]]'; }
+$ job_on here here spare spare; idle
+["spare: the launch puts no rank there"]
+$ job_on here here; idle
+[]
+
+# --check says that it has not looked into a container
+$ needs mpirun.mpich; two_cores; PATH=$PWD:$PATH
+$ printf '#!/bin/sh\ntouch ran\n' | tee podman ch-run enroot >app; chmod +x podman ch-run enroot app
+$ for line in 'podman run image app' 'ch-run image -- app' 'enroot start image app' 'app run image'; do
+>     pbspin --check mpirun.mpich -n 2 $line | grep -E 'not checked|^2 ranks'
+> done; ls ran 2>/dev/null
+Warning  not checked: the program, if podman runs that, nor its libraries
+2 ranks on 1 host: nothing wrong in what could be seen
+Warning  not checked: the program, if ch-run runs that, nor its libraries
+2 ranks on 1 host: nothing wrong in what could be seen
+Warning  not checked: the program, if enroot runs that, nor its libraries
+2 ranks on 1 host: nothing wrong in what could be seen
+2 ranks on 1 host: all is well
