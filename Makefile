@@ -12,7 +12,8 @@ BASE_FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNING
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
 
-SOURCES = $(filter-out src/main.c src/hook/preload.c src/hook/starter.c src/host/no_udev.c \
+PRELOAD_SOURCES = src/hook/preload.c src/hook/first_mask.c
+SOURCES = $(filter-out src/main.c $(PRELOAD_SOURCES) src/hook/starter.c src/host/no_udev.c \
 	$(if $(LIBCGROUP),src/host/no_libcgroup.c),$(wildcard src/*.c src/*/*.c))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 TEST_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,tests/main.c tests/transcript.c $(wildcard tests/test_*.c))
@@ -47,11 +48,11 @@ $(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS) $(if $(filter 1,$(STATIC)),$(BUI
 $(BUILD)/pbspin-start: src/hook/starter.c include/hook/names.h Makefile $(BUILD)/settings
 	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -static -s -fno-sanitize=all $< -o $@
 
-$(BUILD)/libpbspin-preload.so: src/hook/preload.c include/mpi/rank_variables.h include/hook/names.h \
+$(BUILD)/libpbspin-preload.so: $(PRELOAD_SOURCES) include/mpi/rank_variables.h include/hook/names.h \
 		src/hook/preload.map Makefile $(BUILD)/settings
 	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
 		-ffreestanding -fno-stack-protector -fno-sanitize=all \
-		-Wl,-z,initfirst,-z,noseparate-code,--version-script=src/hook/preload.map $< -o $@
+		-Wl,-z,initfirst,-z,noseparate-code,--version-script=src/hook/preload.map $(PRELOAD_SOURCES) -o $@
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/src/*/*.d)
 

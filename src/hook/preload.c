@@ -19,40 +19,7 @@ __attribute__((weak)) const char *gnu_get_libc_version(void);
 
 enum { MAX_PATH = 4096, SIGCHLD = 17 };
 
-/*
- * Before glibc 2.34, libpthread takes the first turn from this library, and an OpenMP runtime may
- * then narrow the mask before the constructor below runs. The loader calls an ifunc's resolver
- * earlier still, while it relocates, so the mask is noted there.
- */
-static unsigned long first_mask[128];
-static long first_mask_bytes;
-
-/* Pointers in data are filled in by then, but on POWER the stubs for plain calls are not. */
-static long (*const volatile early_syscall)(long, ...) = syscall;
-static const char *(*const volatile early_version)(void) = gnu_get_libc_version;
-
-static void restore_first_mask(void)
-{
-    if (first_mask_bytes > 0)
-        syscall(SYS_sched_setaffinity, 0, first_mask_bytes, first_mask);
-}
-
-__attribute__((used)) static void (*note_first_mask(void))(void)
-{
-    const char *version = early_version ? early_version() : "";
-    if (version[0] == '2' && (version[2] - '0') * 10 + version[3] - '0' < 34)
-        first_mask_bytes = early_syscall(SYS_sched_getaffinity, 0, sizeof first_mask, first_mask);
-    return restore_first_mask;
-}
-
-/*
- * musl refuses a library that needs an ifunc. So the symbol has two versions: glibc takes the ifunc
- * that is asked for, and musl, which ignores versions, takes the plain default. See preload.map.
- */
-__attribute__((ifunc("note_first_mask"))) void restore_through_ifunc(void);
-void restore_plainly(void) __attribute__((alias("restore_first_mask")));
-__asm__(".symver restore_through_ifunc, pbspin_restore_mask@GLIBC_ONLY");
-__asm__(".symver restore_plainly, pbspin_restore_mask@@ANY_LIBC");
+/* Undoes what a runtime has done to the mask before this library's turn; see first_mask.c. */
 void restore_as_asked(void);
 __asm__(".symver restore_as_asked, pbspin_restore_mask@GLIBC_ONLY");
 static void (*const volatile restore_mask)(void) = restore_as_asked;
