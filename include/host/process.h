@@ -10,6 +10,7 @@ struct process {
     pid_t pid, parent;
     uint64_t start;
     uint64_t ticks;   /* of CPU time */
+    unsigned cpu;     /* where its first thread has last run */
     const char *name; /* as ps(1) shows it */
     char state;       /* as in ps(1); 0 if the process is gone */
     bool is_kernels;

@@ -15,6 +15,7 @@ struct process process_read(pid_t pid)
         USER_TIME = 11,
         SYSTEM_TIME,
         START = 19,
+        CPU = 36,
         KERNEL_THREAD = 0x200000
     };
     const char *status = file_read(format("/proc/%d/stat", pid), 1024).chars;
@@ -22,7 +23,7 @@ struct process process_read(pid_t pid)
     const char *name = status ? strchr(status, '(') : NULL;
     const char *end = name ? strrchr(name, ')') : NULL;
     const struct words field = words_split(end ? end + 1 : NULL, " ");
-    if (!end || field.count <= START)
+    if (!end || field.count <= CPU)
         return (struct process){.pid = pid, .name = ""};
     return (struct process){
         .pid = pid,
@@ -30,6 +31,7 @@ struct process process_read(pid_t pid)
         .start = strtoull(field.at[START], NULL, 10),
         .ticks =
             strtoull(field.at[USER_TIME], NULL, 10) + strtoull(field.at[SYSTEM_TIME], NULL, 10),
+        .cpu = (unsigned)strtoul(field.at[CPU], NULL, 10),
         .name = copy_of(name + 1, (size_t)(end - name - 1)),
         .state = *field.at[STATE],
         .is_kernels = strtoul(field.at[FLAGS], NULL, 10) & KERNEL_THREAD,

@@ -12,7 +12,7 @@ enum { ENOUGH_LOCKED_KIB = 1 << 20 };
 struct load {
     struct group *cpus, *cores;
     size_t groups;
-    size_t threads, ranks;
+    size_t threads, busy, ranks;
     bool starves;
     bool rebound; /* some thread has fewer CPUs than pbspin gave its rank */
 };
@@ -44,6 +44,7 @@ static struct load load_of(const struct observed_host *host)
             add_threads(&load, rank->busy[k].mask, 1);
             load.rebound |= rank->planned && !equal(rank->planned->list, rank->busy[k].mask->list);
         }
+        load.busy += rank->busy_count;
         load.starves |= rank->starves;
         load.rebound |= rank_has_moved(rank);
         if (rank->busy_count == 0 && !rank->encloses)
@@ -113,10 +114,15 @@ static void tell_shortage(struct report *report, const struct observed_host *hos
 static void judge_load(struct report *report, const struct observed_host *host)
 {
     const struct load load = load_of(host);
-    const bool has_enough = !host->held || load.threads <= set_size(host->held->cores);
+    const size_t cores = host->held ? set_size(host->held->cores) : SIZE_MAX;
+    const bool has_enough = load.threads <= cores;
     /* Spare ranks do no harm while they sleep. */
-    if (report->kind == REPORT_VERIFY && !load.starves && !has_enough)
+    const bool others_to_blame = !load.starves || (host->intruder && load.busy <= cores);
+    if (report->kind == REPORT_VERIFY && !has_enough && others_to_blame) {
+        if (load.starves)
+            judge_starving(report, host);
         return;
+    }
     struct shortage shortage = find_shortage(load.cpus, load.groups);
     const char *unit = "CPU";
     /* Two threads on a core are no fault in a job that is meant to use hardware threads. */

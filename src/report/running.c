@@ -235,17 +235,24 @@ static const char *find_intruder(const struct observed_host *host, const struct 
         if (host->ranks[i].starves)
             hwloc_bitmap_or(contested, contested, host->ranks[i].mask->cpus);
     const char *intruder = NULL;
-    uint64_t most = (uint64_t)sysconf(_SC_CLK_TCK) / 20;
+    const uint64_t least = (uint64_t)sysconf(_SC_CLK_TCK) / 20;
+    double most = 0;
     for (const struct member *one = members->at; one < members->end; one++) {
         const struct process now = one->head || hwloc_bitmap_iszero(contested)
                                        ? one->process
                                        : process_read(one->process.pid);
         const bool is_the_work = host->rank_count == 1 && host->ranks->pid == now.pid;
-        if (now.ticks > one->process.ticks + most && !is_the_work &&
-            hwloc_bitmap_intersects(affinity_of(now.pid), contested)) {
-            most = now.ticks - one->process.ticks;
+        if (now.ticks <= one->process.ticks + least || is_the_work)
+            continue;
+        /* A process that runs elsewhere is innocent. One that sleeps may have other threads. */
+        hwloc_const_bitmap_t mask = affinity_of(now.pid);
+        const double here = now.state == 'R' ? hwloc_bitmap_isset(contested, now.cpu)
+                                             : (double)set_size(set_common(mask, contested)) /
+                                                   (double)MAX(set_size(mask), 1) / 2;
+        const double taken = here * (double)(now.ticks - one->process.ticks);
+        if (taken > most)
             intruder = format("%s (process %d)", now.name, now.pid);
-        }
+        most = MAX(most, taken);
     }
     return intruder;
 }

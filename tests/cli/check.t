@@ -33,6 +33,11 @@ $ needs mpirun.mpich mpirun.openmpi; two_cores
 $ kinds() { pbspin --check --json "$@" >report; echo "$? $(jq -c '[.faults[].kind]' report)"; }
 $ kinds -t 2 mpirun.mpich -n 2 true
 1 ["oversubscribed"]
+$ printf '#!/bin/sh\r\n' >crlf; chmod +x crlf; kinds mpirun.mpich -n 1 ./crlf
+1 ["library"]
+$ PBSPIN=off kinds mpirun.mpich -n 2 true; jq -r '.faults[].remedy' report
+1 ["unpinned"]
+drop PBSPIN=off, and let pbspin place the ranks
 $ kinds mpirun.mpich -n 1 ./missing
 1 ["library"]
 $ kinds mpirun.openmpi -H localhost:1 --map-by node -n 2 true
@@ -203,7 +208,7 @@ status 0, 2 busy
 $ needs mpirun.openmpi; two_core_job; export OMP_NUM_THREADS=2
 $ remedies_for 1 2 mpirun.openmpi -n 1 ./busy 120
 status 1, 2 busy
-shared-cores: start it through pbspin; where that warns, as of taskset in a script, heed the warning
+shared-cores: start it through pbspin, and heed any warning of that
 $ remedies_for 1 2 pbspin mpirun.openmpi -n 1 ./busy 120
 status 0, 2 busy
 
@@ -220,7 +225,7 @@ status 0, 2 busy
 $ two_core_job
 $ remedies_for 1 2 pbspin -c 1 launch hydra 1 env OMP_NUM_THREADS=2 ./busy 120
 status 1, 2 busy
-shared-cores: give each rank a core for each of its threads, with a larger -c
+shared-cores: give each thread a core, with a larger -c, a wider --cpus or a narrower --exclude
 $ remedies_for 1 2 pbspin -c 2 launch hydra 1 env OMP_NUM_THREADS=2 ./busy 120
 status 0, 2 busy
 
@@ -228,7 +233,7 @@ status 0, 2 busy
 $ two_core_job; export OMP_NUM_THREADS=1
 $ remedies_for 3 3 pbspin launch hydra 3 ./busy 120
 status 1, 3 busy
-oversubscribed: run fewer ranks or threads, or ask for more cores
+oversubscribed: run fewer ranks or threads, or ask for more cores; launches side by side need pbspin's -c, and a farm its --task
 $ remedies_for 2 2 pbspin launch hydra 2 ./busy 120
 status 0, 2 busy
 
@@ -254,7 +259,7 @@ status 0
 
 # --verify names a program that takes a rank's core, until that is stopped
 $ two_core_job; start_ranks 1 1 pbspin -c 1 launch hydra 1 ./busy 120; cp busy hog
-$ PBS_JOBID=0.other OMP_NUM_THREADS=8 nice -n -10 ./hog 120 >hogs 2>/dev/null & hog=$!; await 1 hogs
+$ PBS_JOBID=0.other OMP_NUM_THREADS=2 setsid taskset -c "$A" ./hog 120 >hogs 2>/dev/null & hog=$!; await 1 hogs
 $ blame() { verify_as_is --json; jq -r '.faults[] | .kind, .message, .remedy' report | sed "s/process $hog)/process HOG)/"; }
 $ for _ in 1 2 3; do blame >with; grep -q HOG with && break; done
 $ { kill $hog; wait $hog; } 2>/dev/null; blame >without; end_ranks
