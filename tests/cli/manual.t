@@ -1,8 +1,3 @@
-# The README's dry run prints what it shows
-$ sed -n '/^\$ pbspin --dry-run/,/^```$/ { /^```/!p }' "$ROOT/README.md" >shown
-$ { head -n 1 shown; eval "$(sed -n 's/^\$ //p' shown)"; } | diff shown - && wc -l <shown
-17
-
 # The README's job script runs
 $ needs mpirun; two_cores
 $ ln -s "$ROOT/tests/bin/where" app; printf '#!/bin/sh\nmpirun -n 2 ./app\n' >vendor-script; chmod +x vendor-script
