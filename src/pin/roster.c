@@ -61,6 +61,11 @@ struct assignment roster_take(const char *launch, size_t number, struct handoff 
                               const struct rank *rank, const struct workload *workload,
                               struct messages *messages)
 {
+    /*
+     * An ending process closes its files in order. The cores must go before the roster, or a late
+     * rank would plan anew and find them taken.
+     */
+    const struct reservations reservations = claim_reservations(&handoff);
     /* Spawned ranks can have the numbers of ranks that still run, so they get a new roster. */
     for (size_t generation = 0;; generation++) {
         const int fd = record_hold("roster", format("%zu %s", generation, launch));
@@ -79,10 +84,8 @@ struct assignment roster_take(const char *launch, size_t number, struct handoff 
         if (!in_force)
             roster = write_roster(fd, &handoff, rank, workload, messages);
         const struct assignment own = read_line(roster, line);
-        if (own.cpus && (in_force || handoff.launch.planned_beside.cpus)) {
-            const struct reservations reservations = claim_reservations(&handoff);
+        if (own.cpus && (in_force || handoff.launch.planned_beside.cpus))
             reservations_join(&reservations, own.reserved);
-        }
         lock_try(fd, F_UNLCK, door);
         return own;
     }

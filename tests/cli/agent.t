@@ -26,6 +26,10 @@ $ pbspin taskset -c "$A" launch hydra 2 where | sort | xargs
 $ taskset -c "$B" pbspin launch hydra 1 where
 0 B
 
+# A rank that ends lets go of its cores before its roster, so that a late rank finds them free
+$ launch hydra 1 pbspin --rank readlink /proc/self/fd/{20,21} | grep -oE 'cores|roster' | xargs
+cores roster
+
 # A rank is bound once, and its children are left alone
 $ two_cores
 $ pbspin launch hydra 2 pbspin --rank where | sort | xargs
