@@ -71,7 +71,12 @@ faults() {
     echo "status $?"
     jq -r '.faults[] | "\(.kind) on \(.hosts | join(",")): \(.message)"' report
 }
-export -f on rdma faults
+
+# The last line of --verify. Ranks that only poll may or may not be seen to run, and neither is a fault.
+verdict() {
+    sed -E '$!d; s/all is well|nothing wrong in what could be seen/no fault/'
+}
+export -f on rdma faults verdict
 
 # Installs pbspin in ./p.
 install_here() {

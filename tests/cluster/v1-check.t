@@ -56,19 +56,19 @@ status 1
 $ only ompi5
 $ for pin in '' pbspin; do
 >     each_mpi 0-15:8 'rm -f done ranks; for n in 3 5; do '$pin' $RUN -n $n $WHERE --stay >>ranks & done; await 8 ranks
->         pbspin --verify | tail -n 1; touch done; wait'
+>         pbspin --verify | verdict; touch done; wait'
 > done
 8 ranks: 1 fault
-8 ranks: nothing wrong in what could be seen
+8 ranks: no fault
 
 # --verify through pbsdsh finds ranks that ssh started outside the cpuset
 $ only ompi4
 $ for pin in '' pbspin; do
 >     REMOTE_SHELL=ssh each_mpi '0-3:1 8-11:1' 'rm -f done ranks; '$pin' $RUN -n 2 $WHERE --stay >ranks & await 2 ranks
 >         pbsdsh -o -h node2 $BUILD/pbspin --verify --json | jq -c "[.hosts[0] | .cpus, .ranks[].cpus] + [.faults[].kind]"
->         ssh node2 $BUILD/pbspin --verify ${PBS_JOBID%.*} | tail -n 1; touch done; wait'
+>         ssh node2 $BUILD/pbspin --verify ${PBS_JOBID%.*} | verdict; touch done; wait'
 > done
 1 rank: 1 fault
 ["8-11","0-1","outside"]
-1 rank: nothing wrong in what could be seen
+1 rank: no fault
 ["8-11","8-11"]
