@@ -133,9 +133,10 @@ static const struct generation {
 static const char *site_file(const struct launcher_file *file, const char *name)
 {
     const char *beside = format("%s/../etc/%s", file->directory, name);
+    if (file_exists(beside) || !starts_with(file->path, "/usr/"))
+        return beside;
     const struct words others = file_glob(format("/etc/openmpi*/%s", name));
-    return !file_exists(beside) && others.count && starts_with(file->path, "/usr/") ? others.at[0]
-                                                                                    : beside;
+    return others.count ? others.at[0] : beside;
 }
 
 /* The parameters in its files, as NAME=VALUE. Those that come first win. */
