@@ -152,6 +152,14 @@ static int run_task(const struct invocation *invocation)
     return run_enclosed(invocation, NULL, outcome.changes);
 }
 
+/* The probe of --check is pbspin too. Three more execs in each rank would only take time. */
+static int run_probe(char **command, struct changes changes)
+{
+    changes_apply(&changes);
+    const struct invocation probe = invocation_read(command);
+    return probe_report(&probe.handoff, probe.command[0]);
+}
+
 static int run_rank(const struct invocation *invocation, const struct rank *rank)
 {
     const struct options *options = &invocation->handoff.options;
@@ -165,6 +173,8 @@ static int run_rank(const struct invocation *invocation, const struct rank *rank
         changes = agent_bind(&invocation->handoff, rank, command, invocation->messages);
     }
     hooks_remove(&changes);
+    if (equal(command[0], PROBE_CARRIER) && is_own_command(command + 1, "--probe"))
+        return run_probe(command + 1, changes);
     const char *file =
         options->caught ? program_caught(options->caught) : rank_find_program(rank, command[0]);
     if (options->mode == MODE_RANK || deferred)

@@ -22,8 +22,8 @@ void hooks_remove(struct changes *changes);
 /* Undoes what the starter did to LD_PRELOAD. */
 void hooks_reveal_preload(void);
 
-/* Whether a command, which may be NULL, is "pbspin --rank ...". */
-bool is_agent_command(char **command);
+/* Whether a command, which may be NULL, is pbspin in this mode, such as "--rank". */
+bool is_own_command(char **command, const char *mode);
 
 /* In undo.c. Adds a change that remembers the present value of every variable in `changes`. */
 void undo_remember(struct changes *changes);

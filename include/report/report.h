@@ -63,6 +63,9 @@ int check_launch(struct invocation invocation);
  */
 int probe_report(const struct handoff *handoff, const char *program);
 
+/* In front of the probe. The preload library needs a dynamic program, and the starter is none. */
+#define PROBE_CARRIER "/usr/bin/env"
+
 /* In verify.c. Prints the report and returns the exit status. `job` is NULL for the current one. */
 int verify(const struct options *options, const char *job);
 

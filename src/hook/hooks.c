@@ -42,10 +42,10 @@ struct installation installation_find(void)
                                  problem || !library ? problem : path_problem(library)};
 }
 
-bool is_agent_command(char **command)
+bool is_own_command(char **command, const char *mode)
 {
     return command && command[0] && is_among(base_name(command[0]), "pbspin " STARTER_PROGRAM) &&
-           equal(command[1], "--rank");
+           equal(command[1], mode);
 }
 
 void hooks_reveal_preload(void)

@@ -91,7 +91,7 @@ static const char *preload_obstacle(const struct launcher *launcher)
 bool has_own_agents(const struct launch *launch)
 {
     for (char **word = launch->command; *word; word++)
-        if (is_agent_command(word))
+        if (is_own_command(word, "--rank"))
             return true;
     return false;
 }

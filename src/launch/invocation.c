@@ -15,7 +15,7 @@ static char **read_arguments(struct options *options, char **argv)
         problem = !problem && *rest ? "--verify takes one job" : problem;
     }
     /* A hook can fire on an agent that the user wrote out. The two become one. */
-    while (!problem && options->mode == MODE_RANK && is_agent_command(argv)) {
+    while (!problem && options->mode == MODE_RANK && is_own_command(argv, "--rank")) {
         options->caught = NULL;
         problem = options_read_typed(options, &argv);
     }

@@ -67,9 +67,8 @@ static char **add_wrappers(struct words *command, struct report *report,
 
 static void add_probe(struct words *command, struct report *report, const struct segment *segment)
 {
-    /* The preload library needs a dynamic program to start in, and the starter is none. */
     if (!wrapper_named(*segment->program) || wrapper_named(*segment->program)->kind != WRAPPER_SETS)
-        words_add(command, "/usr/bin/env");
+        words_add(command, PROBE_CARRIER);
     char **program = add_wrappers(command, report, segment);
     if (program == segment->end)
         die("--check finds no program on the launcher's line");
