@@ -1,5 +1,6 @@
 #include "host/wrapper.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -144,10 +145,9 @@ static bool attaches(char **word, char **end)
     return wrapper_named(*word)->kind == WRAPPER_ATTACHES;
 }
 
-static bool is_pbspin(char **word, char **end)
+static bool runs_pbspin(char **word, char **end)
 {
-    (void)end;
-    return equal(base_name(*word), "pbspin");
+    return equal(base_name(*word), "pbspin") && word + 1 != end && word[1];
 }
 
 static bool contains(char **word, char **end)
@@ -158,12 +158,25 @@ static bool contains(char **word, char **end)
 
 static const char *find_in_command(char **word, char **end, test *wanted, size_t depth);
 
+/* In "NAME=value" the value may be a command, but the name is none. */
+static const char *without_variable_names(const char *text)
+{
+    struct words words = words_split(text, " \t");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *end = words.at[i];
+        while (isalnum((unsigned char)*end) || *end == '_')
+            end++;
+        words.at[i] = *end == '=' ? end : words.at[i];
+    }
+    return words_join(words, " ");
+}
+
 /* Looks at the words of one simple command, wherever in it they stand. */
 static const char *find_in_words(const char *text, test *wanted, size_t depth)
 {
-    char **word = (char **)words_split(text, " \t\r\n(=\"'[],").at;
+    char **word = (char **)words_split(without_variable_names(text), " \t\r\n(=\"'[],").at;
     const char *found = NULL;
-    for (; !found && word && *word && !is_among(*word, "echo printf which"); word++)
+    for (; !found && word && *word && !is_among(*word, "echo printf which module"); word++)
         if (wrapper_named(*word) || strchr(*word, '/') || is_among(*word, SOURCING))
             found = find_in_command(word, NULL, wanted, depth);
     return found;
@@ -247,7 +260,7 @@ const char *command_attacher(char **word, char **end)
 
 bool command_runs_pbspin(char **word, char **end)
 {
-    return word && find_in_command(word, end, is_pbspin, SCRIPT_DEPTH);
+    return word && find_in_command(word, end, runs_pbspin, SCRIPT_DEPTH);
 }
 
 /* "singularity" may be a link to Apptainer, which prints a notice for each of the old variables. */

@@ -21,6 +21,18 @@ $ mpirun.mpich -n 2 env "OMP_PLACES={$B}" where | sort | xargs; mpirun.mpich -n 
 $ echo "taskset -c $B where" >bind; mpirun.mpich -n 2 sh -c 'where; . ./bind' | sort | xargs
 0 AB 0 B 1 AB 1 B
 
+# A site's default yields to a script that runs pbspin, but not to one that only names it
+$ needs mpirun.mpich; two_cores; eval "$(pbspin --env --site)"
+$ for line in 'pbspin=/opt/bin/pbspin' 'taskset=/bin/taskset' 'ls -d /opt/pbspin' 'module load pbspin gcc' 'run="pbspin --rank"'; do
+>     printf '#!/bin/sh\nif false; then %s; fi\nwhere\n' "$line" >script; chmod +x script
+>     mpirun.mpich -n 2 ./script | sort | xargs
+> done
+0 A 1 B
+0 A 1 B
+0 A 1 B
+0 A 1 B
+0 AB 1 AB
+
 # A job without MPI, or a container, notices nothing
 $ eval "$(pbspin --env --site)"; env | grep -oE '^(PBSPIN_[^R][A-Z]*|LD_PRELOAD|I_MPI|OMPI_MCA|HYDRA)' | sort | xargs
 LD_PRELOAD PBSPIN_PREFIX
