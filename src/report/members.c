@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "host/cgroup.h"
+#include "host/parent.h"
 
 static int by_pid(const void *left, const void *right)
 {
@@ -23,7 +24,8 @@ static void look_around(struct members *members)
         const char *status =
             one.process.is_kernels ? NULL : file_read(format("%s/status", paths.at[i]), 512).chars;
         const char *user = status ? strstr(status, "\nUid:") : NULL;
-        if (pid == getpid() || !user || one.process.state == 'Z')
+        if (pid == getpid() || !user || one.process.state == 'Z' ||
+            equal(one.process.name, WITNESS_NAME))
             continue;
         one.user = (uid_t)strtoul(user + strlen("\nUid:"), NULL, 10);
         errno = 0;

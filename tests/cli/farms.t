@@ -29,6 +29,28 @@ $ pbspin --task sh -c 'echo $$; exec sleep 99' >pid & await 1 pid; disown; kill 
 $ is_gone() { [[ $(ps -o state= -p "$1") != [RS] ]]; }; eventually is_gone "$(<pid)" && echo gone
 gone
 
+# A signal arrives once, whether it is sent to the parent, its group, or each process of the session
+$ needs python3; cat >count.py <<'END'
+> import signal, time
+> signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN, signal.SIGRTMAX])
+> print(0, flush=True)
+> signal.sigwait([signal.SIGRTMAX])
+> print(len(list(iter(lambda: signal.sigtimedwait([signal.SIGRTMIN], 0), None))))
+> END
+$ has_witnesses() { [[ $(pgrep -c -s "$2" -x signal-witness) == "$1" ]]; }
+$ count() {
+>     rm -f out; setsid pbspin --task python3 count.py >out & await 1 out; eventually has_witnesses 1 $!
+>     "$@" $!; kill -RTMAX $!; wait $!; tail -n 1 out
+> }
+$ to_group() { kill -RTMIN -- "-$1"; }; to_session() { kill -RTMIN $(pgrep -s "$1"); }
+$ count kill -RTMIN; count to_group; count to_session
+1
+1
+1
+$ setsid pbspin --task pbspin --task where --stay >inner & await 1 inner; eventually has_witnesses 2 $!
+$ verify --json; touch done; wait; jq ".hosts[0].ranks | length" report
+2
+
 # A missing record directory is made, and without a record nothing that waits is pinned
 $ two_cores; PBSPIN_RECORD_DIR=$PWD/a/b pbspin --task where
 - A
