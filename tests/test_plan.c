@@ -235,9 +235,10 @@ static void check_devices(const struct trial *trial, const struct machine *machi
             loads[assigned[rank].at[i]]++;
         /* With an adapter beside each GPU, a rank's is on its GPU's node. */
         const struct device *gpu = &gpus.at[assigned[rank].at[0]];
-        ck_assert_msg(gpus.at[nic_assign(gpus, nic_loads, gpu, &plan->domains[rank])].cpus ==
-                          gpu->cpus,
-                      "adapter: %s", trial->name);
+        ck_assert_msg(
+            gpus.at[nic_assign(gpus, machine, nic_loads, gpu, &plan->domains[rank])].cpus ==
+                gpu->cpus,
+            "adapter: %s", trial->name);
     }
     bool cores_allow = plan->crowding == CROWDING_NONE;
     for (size_t numa = 0; numa < machine->numa_count; numa++)

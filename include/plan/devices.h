@@ -22,5 +22,5 @@ struct numbers *gpus_assign(struct devices gpus, const struct machine *machine,
  * The index of the adapter nearest to `gpu`, or with NULL to `domain`. Among equals it is the one
  * with the least of `loads`, which it adds to.
  */
-size_t nic_assign(struct devices nics, size_t *loads, const struct device *gpu,
-                  const struct domain *domain);
+size_t nic_assign(struct devices nics, const struct machine *machine, size_t *loads,
+                  const struct device *gpu, const struct domain *domain);

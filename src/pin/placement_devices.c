@@ -46,9 +46,11 @@ static void add_once(struct numbers *numbers, size_t number)
     numbers_add(numbers, number);
 }
 
-static void assign_nics(const struct placement *placement, const struct workload *workload,
-                        struct devices nics, struct devices gpus, const struct numbers *rank_gpus)
+static void assign_nics(const struct placement *placement, const struct resources *resources,
+                        const struct workload *workload, struct devices gpus,
+                        const struct numbers *rank_gpus)
 {
+    const struct devices nics = resources->nics;
     const struct plan *plan = &placement->plan;
     size_t *loads = arena_alloc(nics.count, sizeof *loads);
     /* Tasks know nothing of each other's adapters, so each starts counting from its own CPU. */
@@ -57,9 +59,9 @@ static void assign_nics(const struct placement *placement, const struct workload
     struct numbers *chosen = arena_alloc(plan->ranks, sizeof *chosen);
     for (size_t rank = 0; rank < plan->ranks; rank++)
         for (size_t i = 0; i < (rank_gpus ? rank_gpus[rank].count : 1); i++)
-            add_once(&chosen[rank],
-                     nic_assign(nics, loads, rank_gpus ? &gpus.at[rank_gpus[rank].at[i]] : NULL,
-                                &plan->domains[rank]));
+            add_once(&chosen[rank], nic_assign(nics, resources->machine, loads,
+                                               rank_gpus ? &gpus.at[rank_gpus[rank].at[i]] : NULL,
+                                               &plan->domains[rank]));
     for (size_t rank = 0; rank < plan->ranks; rank++) {
         struct assignment *own = &placement->ranks[rank];
         for (size_t i = 0; i < chosen[rank].count; i++)
@@ -92,5 +94,5 @@ void placement_assign_devices(struct placement *placement, const struct resource
                       : format("%zu GPUs stay", gpus.count - each * plan->ranks),
                   plan->ranks, gpus.count);
     if (resources->nics.count > 1)
-        assign_nics(placement, workload, resources->nics, gpus, rank_gpus);
+        assign_nics(placement, resources, workload, gpus, rank_gpus);
 }

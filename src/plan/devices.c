@@ -2,7 +2,8 @@
 
 #include "base/arena.h"
 
-enum distance { SAME_NUMA, SAME_PACKAGE, ELSEWHERE, DISTANCES };
+/* Firmware may place a device beside only some cores of its NUMA node. */
+enum distance { BESIDE, SAME_NUMA, SAME_PACKAGE, ELSEWHERE, DISTANCES };
 
 size_t *gpus_by_numa(struct devices gpus, const struct machine *machine, hwloc_const_bitmap_t share)
 {
@@ -22,14 +23,20 @@ size_t *gpus_by_numa(struct devices gpus, const struct machine *machine, hwloc_c
     return counts;
 }
 
-static enum distance distance(const struct device *device, hwloc_const_bitmap_t cpus)
+static enum distance distance(const struct machine *machine, const struct device *device,
+                              hwloc_const_bitmap_t cpus)
 {
-    return hwloc_bitmap_intersects(device->cpus, cpus)      ? SAME_NUMA
-           : hwloc_bitmap_intersects(device->package, cpus) ? SAME_PACKAGE
-                                                            : ELSEWHERE;
+    if (hwloc_bitmap_intersects(device->cpus, cpus))
+        return BESIDE;
+    for (size_t node = 0; node < machine->numa_count; node++)
+        if (hwloc_bitmap_intersects(machine->numa[node].cpus, device->cpus) &&
+            hwloc_bitmap_intersects(machine->numa[node].cpus, cpus))
+            return SAME_NUMA;
+    return hwloc_bitmap_intersects(device->package, cpus) ? SAME_PACKAGE : ELSEWHERE;
 }
 
 struct dealing {
+    const struct machine *machine;
     struct devices gpus;
     size_t *loads;
     size_t quota;  /* the ranks that every GPU gets */
@@ -42,7 +49,7 @@ static void take_within(struct dealing *dealing, const struct domain *domain, en
     for (size_t limit = dealing->quota; limit <= dealing->quota + (dealing->extras > 0); limit++) {
         for (size_t i = 0; i < dealing->gpus.count; i++) {
             if (dealing->loads[i] < limit &&
-                distance(&dealing->gpus.at[i], domain->cpus) <= reach) {
+                distance(dealing->machine, &dealing->gpus.at[i], domain->cpus) <= reach) {
                 dealing->extras -= dealing->loads[i]++ == dealing->quota;
                 numbers_add(own, i);
                 return;
@@ -71,11 +78,11 @@ struct numbers *gpus_assign(struct devices gpus, const struct machine *machine,
                             const struct plan *plan, size_t each)
 {
     const size_t wanted = plan->ranks * each;
-    struct dealing dealing = {gpus, arena_alloc(gpus.count, sizeof(size_t)), wanted / gpus.count,
-                              wanted % gpus.count};
+    struct dealing dealing = {machine, gpus, arena_alloc(gpus.count, sizeof(size_t)),
+                              wanted / gpus.count, wanted % gpus.count};
     struct numbers *assigned = arena_alloc(plan->ranks, sizeof *assigned);
     /* At each distance, ranks inside one NUMA node choose first: a straddler has more choice. */
-    for (enum distance reach = SAME_NUMA; reach < DISTANCES; reach++) {
+    for (enum distance reach = BESIDE; reach < DISTANCES; reach++) {
         for (size_t round = 0; round < 2 * each; round++) {
             for (size_t rank = 0; rank < plan->ranks; rank++) {
                 const struct domain *domain = &plan->domains[rank];
@@ -100,13 +107,14 @@ static size_t shared_bridges(const struct device *a, const struct device *b)
     return count;
 }
 
-size_t nic_assign(struct devices nics, size_t *loads, const struct device *gpu,
-                  const struct domain *domain)
+size_t nic_assign(struct devices nics, const struct machine *machine, size_t *loads,
+                  const struct device *gpu, const struct domain *domain)
 {
     size_t best = 0;
     size_t best_nearness = 0;
     for (size_t i = 0; i < nics.count; i++) {
-        const size_t nearness = DISTANCES - distance(&nics.at[i], gpu ? gpu->cpus : domain->cpus) +
+        const size_t nearness = DISTANCES -
+                                distance(machine, &nics.at[i], gpu ? gpu->cpus : domain->cpus) +
                                 (gpu ? shared_bridges(gpu, &nics.at[i]) : 0);
         if (nearness > best_nearness || (nearness == best_nearness && loads[i] < loads[best])) {
             best = i;

@@ -100,6 +100,8 @@ $ ask '.hosts[0].ranks[1].env' --nics -n 2
 $ NCCL_IB_HCA=^mlx5_1 nics -n 4; UCX_NET_DEVICES=mlx5_2:1 ask '[.hosts[0].ranks[].env]' --nics -n 2
 mlx5_2 mlx5_2 mlx5_3 mlx5_3
 [{},{}]
+$ gpu-box 'pack:1 numa:2 l3:2 core:2 pu:1' 1.1:01:0207:15b3:1021:mlx5_0 0.1:81:0207:15b3:1021:mlx5_1 >box.xml; nics -n 4
+mlx5_1 mlx5_1 mlx5_0 mlx5_0
 $ gpu-box 'pack:2 numa:1 core:4 pu:1' 0:01:0200:17db:0501:hsn1 1:81:0200:17db:0501:hsn0 >box.xml
 $ ask '.hosts[0].ranks[0].env' --nics -n 4; CRAY_MPICH_VERSION=8 ask '.hosts[0].ranks[0].env' --nics -n 4
 {"FI_CXI_DEVICE_NAME":"cxi1"}
