@@ -11,6 +11,7 @@
 #include "host/program.h"
 
 #define SHELLS "sh bash dash ksh zsh csh tcsh"
+#define SEPARATORS " \t\r\n(=\"'[],"
 #define SOURCING ". source"
 #define INTERPRETERS SHELLS " " SOURCING " python* perl ruby julia Rscript tclsh lua"
 
@@ -174,12 +175,32 @@ static const char *without_variable_names(const char *text)
 /* Looks at the words of one simple command, wherever in it they stand. */
 static const char *find_in_words(const char *text, test *wanted, size_t depth)
 {
-    char **word = (char **)words_split(without_variable_names(text), " \t\r\n(=\"'[],").at;
+    char **word = (char **)words_split(without_variable_names(text), SEPARATORS).at;
     const char *found = NULL;
     for (; !found && word && *word && !is_among(*word, "echo printf which module"); word++)
         if (wrapper_named(*word) || strchr(*word, '/') || is_among(*word, SOURCING))
             found = find_in_command(word, NULL, wanted, depth);
     return found;
+}
+
+/* Variables and continued lines can part numactl from its options. "-c" could be any tool's. */
+static const char *find_in_pieces(struct words commands, test *wanted)
+{
+    bool is_named = false;
+    struct words words = {0};
+    for (size_t i = 0; i < commands.count; i++) {
+        const char *command = commands.at[i] + strspn(commands.at[i], " \t");
+        if (is_among(command, "echo* printf*"))
+            continue;
+        is_named |= strstr(command, "numactl") != NULL;
+        if (!strstr(command, "numactl "))
+            words_add_all(&words, words_split(command, SEPARATORS).at);
+    }
+    for (size_t i = 0; is_named && i < words.count; i++)
+        if (!starts_with(words.at[i], "-c") &&
+            wanted((char *[]){"numactl", (char *)words.at[i], NULL}, NULL))
+            return "numactl";
+    return NULL;
 }
 
 /*
@@ -199,12 +220,10 @@ static const char *find_in_script(const char *text, bool is_shell, test *wanted,
         while (!is_shell && strsep(&code, "\"'`") && code)
             words_add(&commands, strsep(&code, "\"'`"));
     }
-    if (!is_shell)
-        return find_in_words(words_join(commands, " "), wanted, 0);
-    const char *found = NULL;
-    for (size_t i = 0; i < commands.count && !found; i++)
+    const char *found = is_shell ? NULL : find_in_words(words_join(commands, " "), wanted, 0);
+    for (size_t i = 0; is_shell && i < commands.count && !found; i++)
         found = find_in_words(commands.at[i], wanted, depth);
-    return found;
+    return found ? found : find_in_pieces(commands, wanted);
 }
 
 /* The code that an interpreter is given, on its line or in a file; or NULL. */
