@@ -32,5 +32,5 @@ enum effect effect_of_setting(const char *setting, unsigned readers);
 /* Unsets the variables that would have these `readers` bind, with a note on each. */
 void bindings_drop(unsigned readers, struct changes *changes, struct messages *messages);
 
-/* For --bind-threads. */
-void bindings_bind_threads(struct changes *changes);
+/* For --bind-threads. The user's own binding of threads loses with a note, unless this `yields`. */
+void bindings_bind_threads(bool yields, struct changes *changes, struct messages *messages);

@@ -180,7 +180,7 @@ static void prepare_ranks(const struct launch *launch, struct outcome *outcome)
     if (outcome->route != ROUTE_NONE)
         bindings_drop(READ_BY_RANK, &outcome->changes, &outcome->messages);
     if (outcome->route != ROUTE_NONE && options->bind_threads)
-        bindings_bind_threads(&outcome->changes);
+        bindings_bind_threads(options->site, &outcome->changes, &outcome->messages);
     if (outcome->route != ROUTE_VARIABLES && !aside)
         export_unbinding(launch, with_agent, &outcome->changes);
     /* Scripts append to the hooks' variables, so we cut our entries out instead of restoring. */

@@ -55,6 +55,11 @@ static struct decision for_site(const struct facts *facts)
 static struct decision for_launcher(const struct facts *facts)
 {
     const char *word = facts->binds ? facts->binds : facts->insists ? NULL : facts->unbinds;
+    if (word && !facts->hidden && facts->queues)
+        return saying(ACTION_ASIDE, MESSAGE_ASIDE,
+                      format("standing aside for '%s', but only within the cores that --wait "
+                             "reserves; -c gives each rank more",
+                             word));
     if (word && !facts->hidden)
         return saying(ACTION_ASIDE, MESSAGE_ASIDE,
                       format("standing aside, as '%s' %s; drop it to let pbspin place them", word,

@@ -189,6 +189,10 @@ static void map_ranks(struct launch *launch)
     struct rank_map *map = &launch->map;
     *map = rank_map_of(&launch->launcher, threads_chosen(launch->handoff.job.threads), units);
 
+    if (option_is_typed(options, "ranks") && map->certainty == COUNT_STATED && map->here_alone &&
+        map->ranks != options->ranks)
+        tell(&launch->messages, MESSAGE_REPLACED, "ignoring -n, as the launcher's line has %s",
+             plural(map->ranks, "rank"));
     /* -n and -c were given for other launches too, if this one was caught in a script. */
     if (!launch->facts.hidden && options->ranks && map->certainty != COUNT_STATED) {
         map->ranks = options->ranks;
@@ -213,6 +217,7 @@ static void describe_launch(struct launch *launch)
             tell(&launch->messages, MESSAGE_REPLACED,
                  "ignoring -t, as the launcher's line sets " THREADS_VARIABLE "=%s", map->threads);
         handoff->job.threads = threads_parse(map->threads, NULL);
+        handoff->options.threads = 0;
         handoff->options.auto_threads = false;
     }
     /* What a pbspin in front of the script has said of this host needn't be said again. */

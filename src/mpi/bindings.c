@@ -105,8 +105,19 @@ void bindings_drop(unsigned readers, struct changes *changes, struct messages *m
     }
 }
 
-void bindings_bind_threads(struct changes *changes)
+void bindings_bind_threads(bool yields, struct changes *changes, struct messages *messages)
 {
     /* "close" keeps the threads on the first cores of a domain, which are the reserved ones. */
-    changes_add_settings(changes, "KMP_AFFINITY* OMP_PLACES=cores OMP_PROC_BIND=close");
+    static const char settings[] = "OMP_PLACES=cores OMP_PROC_BIND=close";
+    static const char *const names[] = {"KMP_AFFINITY", "OMP_PLACES", "OMP_PROC_BIND"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = changes_get(changes, names[i]);
+        const char *own = value ? format("%s=%s", names[i], value) : NULL;
+        if (!own || is_among(own, settings))
+            continue;
+        if (yields)
+            return;
+        tell(messages, MESSAGE_REPLACED, "overriding the inherited %.120s for --bind-threads", own);
+    }
+    changes_add_settings(changes, format("KMP_AFFINITY* %s", settings));
 }

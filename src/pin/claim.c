@@ -142,7 +142,7 @@ bool occupy(const struct assignment *own, const struct handoff *handoff, struct 
     threads_export(changes, enclosure.threads);
     bindings_drop(READ_BY_RANK, changes, messages);
     if (options->bind_threads)
-        bindings_bind_threads(changes);
+        bindings_bind_threads(options->site, changes, messages);
     changes_add_settings(changes, own->settings);
     changes_set(changes, ENCLOSURE_VARIABLE, enclosure_encode(enclosure, handoff->job.id));
     return true;

@@ -43,6 +43,16 @@ pbspin: HOST: standing aside, as the ranks bind themselves with numactl; drop th
 $ pbspin mpirun.mpich -n 2 numactl --localalloc where | sort | xargs
 0 A 1 B
 
+# numactl is found apart from its options, but not where it only sets a memory policy
+$ needs mpirun.mpich numactl; two_cores
+$ for code in 'numactl -l \\\n--physcpubind=$R' 'O="-C $R"; numactl $O' 'O=(-l\n-C $R); numactl "${O[@]}"' 'N=numactl; $N -C $R' \
+>     '${N:-numactl} -C $R' '$(which numactl) -C $R' 'echo "numactl -C 0" >/dev/null; sh -c :; numactl -l'; do
+>     printf '#!/bin/bash\nR=$((PMI_RANK ? A : B))\n%b where\n' "$code" >wrapper; chmod +x wrapper
+>     pbspin -q mpirun.mpich -n 2 ./wrapper | sort | xargs
+> done | uniq -c
+      6 0 B 1 A
+      1 0 A 1 B
+
 # Standing aside still lowers PBS's thread count
 $ needs mpirun.mpich; two_cores; export NCPUS=2 OMP_NUM_THREADS=2
 $ pbspin -q mpirun.mpich -n 1 -bind-to "user:$B" where
@@ -144,6 +154,25 @@ $ pbspin env -i PATH="$PATH" A="$A" B="$B" mpirun.mpich -ppn 2 where | sort | xa
 0 A 1 B
 $ pbspin env PBSPIN=off mpirun.mpich -n 2 where | sort | xargs
 0 AB 1 AB
+
+# What pbspin says that it ignores or overrides is what the ranks get
+$ needs mpirun.mpich; two_cores
+$ pbspin -t 2 env OMP_NUM_THREADS=1 mpirun.mpich -n 1 printenv OMP_NUM_THREADS
+pbspin: ignoring -t, as the launcher's line sets OMP_NUM_THREADS=1
+1
+$ pbspin -n 2 mpirun.mpich -n 1 where
+pbspin: ignoring -n, as the launcher's line has 1 rank
+0 AB
+$ pbspin --wait mpirun.mpich -n 1 -bind-to none where
+pbspin: standing aside for '-bind-to none', but only within the cores that --wait reserves; -c gives each rank more
+0 A
+$ export OMP_PROC_BIND=spread; pbspin --bind-threads mpirun.mpich -n 2 printenv OMP_PROC_BIND
+pbspin: overriding the inherited OMP_PROC_BIND=spread for --bind-threads
+close
+close
+$ pbspin --site --bind-threads mpirun.mpich -n 2 printenv OMP_PROC_BIND
+spread
+spread
 
 # An option that the launcher's line makes void gets a note
 $ fake_mpis; plan -t 2 --exclude 0 ompi4/mpirun -x OMP_NUM_THREADS=1 --bind-to core -n 1 app
