@@ -47,9 +47,10 @@ $ count kill -RTMIN; count to_group; count to_session
 1
 1
 1
+$ two_cores; whole_job_on here; export PBS_JOBID=$BASHPID.server
 $ setsid pbspin --task pbspin --task where --stay >inner & await 1 inner; eventually has_witnesses 2 $!
 $ verify --json; touch done; wait; jq ".hosts[0].ranks | length" report
-2
+1
 
 # A missing record directory is made, and without a record nothing that waits is pinned
 $ two_cores; PBSPIN_RECORD_DIR=$PWD/a/b pbspin --task where
