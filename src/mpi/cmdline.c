@@ -195,9 +195,13 @@ void cmdline_read(struct cmdline *line, char **command, const struct syntax *syn
         /* What env sets in front of the program is for the rank alone, not for the launcher. */
         const struct words own =
             wrappers_settings(segment->program ? segment->program : word, word);
-        for (size_t i = 0; i < own.count; i++)
+        for (size_t i = 0; i < own.count; i++) {
             take_setting(line, &(struct use){own.at[i], ROLE_SETS, own.at[i], NULL},
                          &(struct syntax){0});
+            if (strstr(own.at[i], "_VISIBLE_DEVICES=") ||
+                starts_with(own.at[i], "ZE_AFFINITY_MASK="))
+                line->binds_gpus = own.at[i];
+        }
     } while (*word);
 }
 

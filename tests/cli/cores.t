@@ -72,6 +72,9 @@ $ needs python3; fake_mpis; BOX=box.xml; gpu-box 'pack:2 numa:1 core:2 pu:1' {0:
 $ gpus pals/mpiexec -n 2 --gpu-bind list:1:0 app
 pbspin: ignoring --gpus, as '--gpu-bind list:1:0' chooses the GPUs; drop one of them
 0-1/ 2-3/
+$ gpus pals/mpiexec -n 2 env CUDA_VISIBLE_DEVICES=1 app
+pbspin: ignoring --gpus, as 'CUDA_VISIBLE_DEVICES=1' chooses the GPUs; drop one of them
+0-1/ 2-3/
 $ plan --nics -n 1
 pbspin: HOST: --nics finds no active RDMA adapter here that your variables leave it to choose; drop it
 any agent 0-3
