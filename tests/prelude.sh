@@ -5,6 +5,10 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export BOX='pack:2 numa:1 core:4 pu:2'
 export PBSPIN_RECORD_DIR=$PWD
 
+# Hydra dies of SIGPIPE if its input ends after its ranks have, as on a busy machine. So this input
+# never ends. In the emulated cluster, remote shells need the end.
+[[ -n ${SIMNODE_CGROUP-} ]] || exec <> <(:)
+
 # Takes what differs between machines out of a case's output.
 tidy() {
     sed -e "s|$BUILD|BUILD|g; s|$PWD|.|g; s/\b$(uname -n)\b/HOST/g"
