@@ -95,7 +95,7 @@ $ jq -c '[.faults[].kind]' report
 ["outside"]
 
 # --verify of a job that is not here
-$ status_of pbspin --verify 987654321.server --json
+$ PBS_JOBID= status_of verify_as_is 987654321.server --json
 pbspin: job 987654321.server has neither a cpuset nor a process of yours on HOST
 status 125
 
