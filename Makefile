@@ -3,12 +3,14 @@ PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+CLANG_VERSION = 22
 
 # libcgroup is used wherever it is installed. LIBCGROUP= builds without it all the same.
 LIBCGROUP ?= $(shell $(PKG_CONFIG) --exists libcgroup && echo libcgroup)
 LIBRARIES = hwloc $(LIBCGROUP)
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-BASE_FLAGS = -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude $(WARNINGS) $(if $(LIBCGROUP),-DHAVE_LIBCGROUP) \
+LANGUAGE_FLAGS = -std=c23 -D_GNU_SOURCE -Iinclude $(WARNINGS)
+BASE_FLAGS = $(LANGUAGE_FLAGS) -DVERSION='"$(VERSION)"' $(if $(LIBCGROUP),-DHAVE_LIBCGROUP) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 TEST_FLAGS = -DBUILD_DIRECTORY='"$(BUILD)"' $(shell $(PKG_CONFIG) --cflags check)
 
@@ -34,6 +36,8 @@ all: $(BUILD)/pbspin $(BUILD)/pbspin-start $(BUILD)/libpbspin-preload.so
 
 # Changes when the settings do, so that `make STATIC=1` after `make` builds anew.
 $(BUILD)/settings: FORCE
+	@printf '#if __GNUC__ < 16 && __clang_major__ < $(CLANG_VERSION)\n#error %s\n#endif\n' \
+		'pbspin needs GCC 16 or Clang $(CLANG_VERSION); name one with make CC=...' | $(CC) -E - >/dev/null
 	@mkdir -p $(@D)
 	@echo "$(subst ",,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(STATIC) $(LIBCGROUP))" >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
@@ -46,11 +50,11 @@ $(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS) $(if $(filter 1,$(STATIC)),$(BUI
 	$(call step,LD,$@) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(if $(filter 1,$(STATIC)),$(STATIC_LINK),$(SHARED_LINK)) -o $@
 
 $(BUILD)/pbspin-start: src/hook/starter.c include/hook/names.h Makefile $(BUILD)/settings
-	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -static -s -fno-sanitize=all $< -o $@
+	$(call step,CC,$<) $(CC) $(LANGUAGE_FLAGS) $(CFLAGS) $(LDFLAGS) -static -s -fno-sanitize=all $< -o $@
 
 $(BUILD)/libpbspin-preload.so: $(PRELOAD_SOURCES) include/mpi/rank_variables.h include/hook/names.h \
 		src/hook/preload.map Makefile $(BUILD)/settings
-	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
+	$(call step,CC,$<) $(CC) $(LANGUAGE_FLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -nostdlib \
 		-ffreestanding -fno-stack-protector -fno-sanitize=all \
 		-Wl,-z,initfirst,-z,noseparate-code,--version-script=src/hook/preload.map $(PRELOAD_SOURCES) -o $@
 
@@ -144,9 +148,9 @@ LAYERS = base host plan mpi pbs hook pin launch report
 lint:
 	@allowed=; for layer in $(LAYERS); do allowed="$$allowed$${allowed:+|}$$layer"; \
 		! grep -rn '^#include "' src/$$layer include/$$layer | grep -vE "#include \"($$allowed)/" || exit; done
-	clang-format --dry-run -Werror $(C_FILES) include/*/*.h tests/*.h
+	clang-format-$(CLANG_VERSION) --dry-run -Werror $(C_FILES) include/*/*.h tests/*.h
 	$(CC) $(LINT_FLAGS) -fopenmp -fsyntax-only $(C_FILES)
-	printf '%s\n' $(C_FILES) | xargs -P 2 -I @ clang-tidy --quiet @ -- $(LINT_FLAGS)
+	printf '%s\n' $(C_FILES) | xargs -P 2 -I @ clang-tidy-$(CLANG_VERSION) --quiet @ -- $(LINT_FLAGS)
 	grep -rlE '^(#!.*sh|# shellcheck shell=)' $(wildcard .ci) tests wrappers --exclude='*.t' | xargs shellcheck -x
 	mandoc -Tlint -Wwarning man/*
 
@@ -154,7 +158,7 @@ lint:
 FUZZ_SANITIZE = $(SANITIZE) -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow
 FUZZ_FLAGS ?= -max_total_time=60
 fuzz:
-	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_SANITIZE)' $(BUILD)/fuzz/fuzzer
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang-$(CLANG_VERSION) CFLAGS='$(FUZZ_SANITIZE)' $(BUILD)/fuzz/fuzzer
 	tests/bin/gpu-box 'pack:2 numa:1 core:2 pu:1' 0:01:0302:10de:20b0:nvml0:GPU-a 1:81:0380:1002:7408 >$(BUILD)/fuzz/box.xml
 	cd $(BUILD)/fuzz && ./fuzzer -dict=$(CURDIR)/tests/fuzz.dict -max_len=2048 -close_fd_mask=3 $(FUZZ_FLAGS)
 

@@ -18,13 +18,17 @@ struct field {
 
 /* Enums count as unsigned. */
 #define FIELD_TYPE(member)                                                                         \
-    _Generic(member, const char *: FIELD_TEXT, size_t: FIELD_SIZE, unsigned: FIELD_INT,            \
-             int: FIELD_INT, bool: FIELD_FLAG, hwloc_const_bitmap_t: FIELD_SET,                    \
-             hwloc_bitmap_t: FIELD_SET, struct numbers: FIELD_NUMBERS)
+    _Generic(member,                                                                               \
+        const char *: FIELD_TEXT,                                                                  \
+        size_t: FIELD_SIZE,                                                                        \
+        unsigned: FIELD_INT,                                                                       \
+        int: FIELD_INT,                                                                            \
+        bool: FIELD_FLAG,                                                                          \
+        hwloc_const_bitmap_t: FIELD_SET,                                                           \
+        hwloc_bitmap_t: FIELD_SET,                                                                 \
+        struct numbers: FIELD_NUMBERS)
 #define NAMED_FIELD(name, type, member)                                                            \
-    {                                                                                              \
-        name, FIELD_TYPE(((type *)0)->member), offsetof(type, member)                              \
-    }
+    {name, FIELD_TYPE(((type *)0)->member), offsetof(type, member)}
 #define FIELD(type, member) NAMED_FIELD(#member, type, member)
 
 const char *fields_encode(const struct field *fields, const void *object);

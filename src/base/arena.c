@@ -46,7 +46,8 @@ void *arena_resize(void *block, size_t size)
     struct entry *entry = owned;
     while (entry->object != block)
         entry = entry->next;
-    if (!(entry->object = realloc(block, size)))
+    entry->object = realloc(block, size);
+    if (!entry->object)
         die("out of memory");
     return entry->object;
 }

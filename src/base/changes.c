@@ -95,10 +95,10 @@ struct words changes_as_command(const struct changes *changes)
 
 bool is_variable_name(const char *name)
 {
-    const char *end = name;
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    return end > name && !*end && !isdigit((unsigned char)*name);
+    for (const char *next = name; *next; next++)
+        if (!isalnum((unsigned char)*next) && *next != '_')
+            return false;
+    return *name && !isdigit((unsigned char)*name);
 }
 
 const char *shell_quote(const char *word, enum shell shell)

@@ -65,8 +65,9 @@ static bool is_among(const char *word, const char *names)
             next++, names++;
         if (*names == '*' || (!*next && (!*names || *names == ' ')))
             return true;
-        while (*names && *names++ != ' ')
-            continue;
+        while (*names && *names != ' ')
+            names++;
+        names += *names == ' ';
     }
     return false;
 }
@@ -199,7 +200,7 @@ static bool restart(const char *hook, int argc, char **argv, char **environment)
     const size_t line_size = through_loader ? read_command_line(NULL, 0) : 0;
     const size_t hook_size = length_of(hook) + 1;
     char bytes[hook_size + line_size];
-    put(bytes, hook, hook_size);
+    put(bytes, hook, hook_size - 1);
     read_command_line(bytes + hook_size, line_size);
 
     size_t most = (size_t)argc + 3;

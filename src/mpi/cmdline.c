@@ -156,7 +156,7 @@ static char **read_option(struct cmdline *line, char **word, const struct syntax
     }
 
     const char *values[2] = {attached ? attached + 1 : "", NULL};
-    for (size_t i = attached != NULL; i < option->values; i++) {
+    for (size_t i = attached != NULL; i < option->values && i < COUNT_OF(values); i++) {
         if (i == 1 && strchr(values[0], '='))
             break;
         if (!*word) {

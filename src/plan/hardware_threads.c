@@ -49,7 +49,10 @@ static void split_cores(const struct line *line, struct plan *plan)
         const size_t dealt = MIN(left, open);
         size_t credit = 0;
         for (size_t core = 0; core < line->length; core = line->core_end[core]) {
-            if (line->core_end[core] - core > round && (credit += dealt) >= open) {
+            if (line->core_end[core] - core <= round)
+                continue;
+            credit += dealt;
+            if (credit >= open) {
                 credit -= open;
                 guests[core]++;
             }

@@ -9,8 +9,8 @@ $ pbspin --env | grep LD_PRELOAD=
 export LD_PRELOAD='./home/.local/lib/pbspin/libpbspin-preload.so';
 
 # clang, a packager's flags, DESTDIR, and uninstall
-$ needs clang
-$ build() { make -s -j2 -C "$ROOT" BUILD="$PWD/build" CC=clang CFLAGS='-O2 -Werror -fstack-protector-strong -D_FORTIFY_SOURCE=2' \
+$ needs clang-22
+$ build() { make -s -j2 -C "$ROOT" BUILD="$PWD/build" CC=clang-22 CFLAGS='-O2 -Werror -fstack-protector-strong -D_FORTIFY_SOURCE=2' \
 >     LDFLAGS=-Wl,-z,now DESTDIR="$PWD/stage" PREFIX=/opt/p "$@" >/dev/null; }
 $ build install; two_cores
 $ stage/opt/p/bin/pbspin launch hydra 2 where | sort | xargs
@@ -69,13 +69,13 @@ $ $old_cc -fopenmp -D_GNU_SOURCE -include sched.h -include stdio.h -xc - -o app 
 $ OMP_PROC_BIND=true OMP_NUM_THREADS=2 ./pbspin -q mpirun.mpich -bind-to none -n 1 ./app
 two CPUs
 
-# For aarch64 and ppc64le, run in an emulator
-$ needs aarch64-linux-gnu-gcc powerpc64le-linux-gnu-gcc qemu-aarch64 qemu-ppc64le apt-get
+# For aarch64 and ppc64le, by Clang with the libraries of the cross GCCs, run in an emulator
+$ needs clang-22 aarch64-linux-gnu-gcc powerpc64le-linux-gnu-gcc qemu-aarch64 qemu-ppc64le apt-get
 $ cross() {
 >     local apt="apt-get -qq -oAPT::Architecture=$1 -oAPT::Architectures=$1 -oDir::State::Lists=$PWD/$1 -oDir::Cache=$PWD/$1 -oAPT::Sandbox::User=$(id -un)"
 >     mkdir -p "$1/partial"; $apt update; (cd "$1"; $apt download libhwloc-dev libhwloc15 libudev1; for deb in *.deb; do dpkg -x "$deb" .; done)
 >     local libraries=$PWD/$1/usr/lib/$2-linux-gnu
->     PKG_CONFIG_SYSROOT_DIR=$PWD/$1 PKG_CONFIG_LIBDIR=$libraries/pkgconfig make -s -j2 -C "$ROOT" BUILD="$PWD/$1/build" CC="$2-linux-gnu-gcc" \
+>     PKG_CONFIG_SYSROOT_DIR=$PWD/$1 PKG_CONFIG_LIBDIR=$libraries/pkgconfig make -s -j2 -C "$ROOT" BUILD="$PWD/$1/build" CC="clang-22 --target=$2-linux-gnu" \
 >         CFLAGS="-O0 -Werror -isystem $PWD/$1/usr/include/$2-linux-gnu" LDFLAGS="-Wl,-rpath-link,$libraries"
 >     local run=("qemu-$3" -L "/usr/$2-linux-gnu" -E "LD_LIBRARY_PATH=$libraries")
 >     "${run[@]}" "$1/build/pbspin" --dry-run --json --topology "$BOX" -n 2 | jq -c '[.hosts[0].ranks[].cpus]'
