@@ -19,8 +19,8 @@ static struct {
 /* Whether this process has waited for cores, and so is to stay and hold them. */
 static bool holds_cores;
 
-/* `file` is the one to run in place of command[0], or NULL. */
-static _Noreturn void run(char **command, const char *file, struct changes changes)
+/* `file` is the one to run in place of command[0], or null. */
+[[noreturn]] static void run(char **command, const char *file, struct changes changes)
 {
     pass_into_container(&changes, command);
     changes_apply(&changes);
@@ -29,7 +29,7 @@ static _Noreturn void run(char **command, const char *file, struct changes chang
     program_exec(file ? file : command[0], command);
 }
 
-static _Noreturn void run_fallback(const char *cause)
+[[noreturn]] static void run_fallback(const char *cause)
 {
     if (fallback.site)
         site_log(base_name(fallback.command[0]), "pass", cause);
@@ -59,7 +59,7 @@ static void prepare_fallback(char **argv)
 
 static void print_shell_code(const struct changes *changes, enum shell shell, bool raises_limit)
 {
-    struct text code = {0};
+    struct text code = {};
     changes_add_shell_code(changes, shell, &code);
     struct rlimit limit;
     if (raises_limit && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
@@ -81,7 +81,7 @@ static char **command_to_run(const struct launch *launch, const struct outcome *
 }
 
 /* In a site's trial, the launch is planned as in a dry run, and then runs untouched. */
-static _Noreturn void run_on_trial(struct invocation invocation)
+[[noreturn]] static void run_on_trial(struct invocation invocation)
 {
     invocation.handoff.options.dry_run = true;
     struct turn turn;
@@ -108,7 +108,8 @@ static int run_launch(const struct invocation *invocation)
     const enum action action = outcome.decision.action;
     const bool raised = action != ACTION_PASS && !(options->site && action == ACTION_WATCH) &&
                         affinity_raise_locked_memory();
-    say_once(options, outcome.messages, options->dry_run ? NULL : launch.handoff.launch.id, true);
+    say_once(options, outcome.messages, options->dry_run ? nullptr : launch.handoff.launch.id,
+             true);
     if (options->dry_run)
         dry_run_print(&launch, &outcome, &invocation->site);
     else if (options->mode == MODE_ENV)
@@ -122,7 +123,7 @@ static int run_launch(const struct invocation *invocation)
 static int run_enclosed(const struct invocation *invocation, const char *file,
                         struct changes changes)
 {
-    const char *program = *wrapped_program(invocation->command, NULL);
+    const char *program = *wrapped_program(invocation->command, nullptr);
     if (!program || !(is_driver(program) || is_among(base_name(program), LAUNCHER_NAMES)) ||
         !changes_get(&changes, ENCLOSURE_VARIABLE))
         run(invocation->command, file, changes);
@@ -148,8 +149,8 @@ static int run_task(const struct invocation *invocation)
     holds_cores |= turn.taken;
     /* A farm's tasks all have the same to say, and the same parent. */
     const bool each_speaks = options->strict || options->voice == VOICE_VERBOSE;
-    say_once(options, outcome.messages, each_speaks ? NULL : format("%d", getppid()), true);
-    return run_enclosed(invocation, NULL, outcome.changes);
+    say_once(options, outcome.messages, each_speaks ? nullptr : format("%d", getppid()), true);
+    return run_enclosed(invocation, nullptr, outcome.changes);
 }
 
 /* The probe of --check is pbspin too. Three more execs in each rank would only take time. */
@@ -164,8 +165,8 @@ static int run_rank(const struct invocation *invocation, const struct rank *rank
 {
     const struct options *options = &invocation->handoff.options;
     char **command = invocation->command;
-    struct changes changes = {0};
-    char **deferred = invocation->off ? NULL : agent_after_attach(&invocation->handoff, command);
+    struct changes changes = {};
+    char **deferred = invocation->off ? nullptr : agent_after_attach(&invocation->handoff, command);
     if (deferred) {
         command = deferred;
         threads_export(&changes, options->threads);
@@ -189,7 +190,7 @@ static bool is_unbound_rank(const struct invocation *invocation, const struct ra
     const struct enclosure outer = enclosure_decode(getenv(ENCLOSURE_VARIABLE), handoff->job.id);
     return !handoff->options.caught && !handoff->options.dry_run && rank_was_launched(rank) &&
            (!outer.cpus || outer.holder == getpid()) &&
-           !launcher_identify(behind_plain_wrappers(invocation->command), NULL, NULL).file;
+           !launcher_identify(behind_plain_wrappers(invocation->command), nullptr, nullptr).file;
 }
 
 static int print_text(const char *lines)
@@ -210,7 +211,7 @@ int main(int argc, char **argv)
     const struct invocation invocation = invocation_read(argv);
     const struct options *options = &invocation.handoff.options;
     const struct words environment = process_own_environment();
-    struct rank rank = {0};
+    struct rank rank = {};
     if (options->mode == MODE_RANK || rank_variables_in(environment))
         rank = rank_identify(getpid(), environment);
 

@@ -14,8 +14,8 @@
 #include "report/report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-_Noreturn void __real_exit(int status);
-_Noreturn void __wrap_exit(int status);
+[[noreturn]] void __real_exit(int status);
+[[noreturn]] void __wrap_exit(int status);
 
 static jmp_buf refusal;
 static bool parsing;
@@ -52,11 +52,11 @@ static void use_environment(const char *names, const char *value)
 
 static void fuzz_values(struct text input)
 {
-    hwloc_const_bitmap_t set = set_parse(input.chars, NULL);
-    require(!set || hwloc_bitmap_isequal(set, set_parse(set_format(set), NULL)));
+    hwloc_const_bitmap_t set = set_parse(input.chars, nullptr);
+    require(!set || hwloc_bitmap_isequal(set, set_parse(set_format(set), nullptr)));
     require(equal(percent_decode(percent_encode(input.chars)), input.chars));
-    struct text json = {0};
-    json_string(&json, NULL, input.chars);
+    struct text json = {};
+    json_string(&json, nullptr, input.chars);
     require(!strchr(json.chars, '\n'));
     require(!strchr(shell_quote(input.chars, SHELL_CSH), '\n'));
     threads_parse(input.chars, "4");
@@ -81,24 +81,24 @@ static void fuzz_lines(struct text input)
 {
     char **command = (char **)words_split(format("pbspin %s", input.chars), " ").at;
     for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
-        mpi_read_line(*mpi, &(struct cmdline){0}, command);
+        mpi_read_line(*mpi, &(struct cmdline){}, command);
     const struct handoff handoff = invocation_read(command).handoff;
-    char **again = (char *[]){"pbspin", duplicate(handoff_encode(&handoff)), NULL};
-    require(!options_read_typed(&(struct options){0}, &again));
-    command_binder((char *[]){"sh", "-c", input.chars, NULL}, NULL);
+    char **again = (char *[]){"pbspin", duplicate(handoff_encode(&handoff)), nullptr};
+    require(!options_read_typed(&(struct options){}, &again));
+    command_binder((char *[]){"sh", "-c", input.chars, nullptr}, nullptr);
 }
 
 static void fuzz_variables(struct text input)
 {
     use_environment(UNDO_VARIABLE " LD_PRELOAD ASAN_OPTIONS I_MPI_GTOOL", input.chars);
-    const struct changes changes = undo_exports(NULL);
+    const struct changes changes = undo_exports(nullptr);
     for (size_t i = 0; i < changes.count; i++)
         require(is_variable_name(changes.at[i].name));
 }
 
 static void fuzz_notes(struct text input)
 {
-    enclosure_decode(input.chars, NULL);
+    enclosure_decode(input.chars, nullptr);
     holding_here(input.chars);
     rank_runs_expand(rank_runs_find(input.chars, 3));
     chunks_parse(input.chars, input.chars);
@@ -108,7 +108,7 @@ static void fuzz_notes(struct text input)
 static void fuzz_reports(struct text input)
 {
     struct report report = {.kind = REPORT_VERIFY,
-                            .hosts = observed_read(input, &(struct words){0})};
+                            .hosts = observed_read(input, &(struct words){})};
     report_judge(&report);
     report_as_page(&report, true);
     report_as_json(&report);
@@ -118,9 +118,9 @@ static void fuzz_gpus(struct text input)
 {
     const struct machine *machine = machine_load("box.xml", true);
     use_environment("CUDA_VISIBLE_DEVICES", input.chars);
-    gpus_granted(machine, (struct gpu_hints){0}, NULL, false);
+    gpus_granted(machine, (struct gpu_hints){}, nullptr, false);
     use_environment("PBS_GPUFILE", file_with(input.chars));
-    require(gpus_granted(machine, (struct gpu_hints){0}, NULL, false).gpus.count <= 1);
+    require(gpus_granted(machine, (struct gpu_hints){}, nullptr, false).gpus.count <= 1);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -131,7 +131,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char **const environment = environ;
     if (size > 0 && setjmp(refusal) == 0) {
         parsing = true;
-        struct text input = {0};
+        struct text input = {};
         text_append(&input, data + 1, size - 1);
         targets[data[0] % COUNT_OF(targets)](input);
     }

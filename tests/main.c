@@ -23,9 +23,8 @@ const char *write_file(const char *directory, const char *name, const char *cont
     return path;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)type, (void)walk;
     return remove(path);
 }
 

@@ -42,20 +42,20 @@ static const struct {
      .found = OWN " 4-7",
      .held = "4-7",
      .bounds = true},
-    {.job = "7.s", .hinted_path = OWN, .held = NULL},
-    {.job = "7.s", .hinted_path = OWN, .hinted = OWN " 4-7", .reach = "0-1", .held = NULL},
+    {.job = "7.s", .hinted_path = OWN, .held = nullptr},
+    {.job = "7.s", .hinted_path = OWN, .hinted = OWN " 4-7", .reach = "0-1", .held = nullptr},
 };
 
 static hwloc_const_bitmap_t set_of(const char *list)
 {
-    return list ? set_parse(list, NULL) : NULL;
+    return list ? set_parse(list, nullptr) : nullptr;
 }
 
 static struct job_group group_of(const char *text)
 {
     const struct words words = words_split(text, " ");
     return text ? (struct job_group){.path = words.at[0], .cpus = set_of(words.at[1])}
-                : (struct job_group){0};
+                : (struct job_group){};
 }
 
 START_TEST(the_share_follows_from_what_was_read)
@@ -71,8 +71,8 @@ START_TEST(the_share_follows_from_what_was_read)
         .beside_jobs = shares[_i].beside_jobs,
     };
     const struct share share = share_from(hints, &evidence);
-    ck_assert_pstr_eq(share.held ? set_format(share.held) : NULL, shares[_i].held);
-    ck_assert_pstr_eq(share.mask ? set_format(share.mask) : NULL, shares[_i].narrower);
+    ck_assert_pstr_eq(share.held ? set_format(share.held) : nullptr, shares[_i].held);
+    ck_assert_pstr_eq(share.mask ? set_format(share.mask) : nullptr, shares[_i].narrower);
     ck_assert(share.tenure == shares[_i].tenure && share.bounds == shares[_i].bounds);
 }
 END_TEST
@@ -86,14 +86,14 @@ static const struct {
     enum action action;
     const char *told;
 } decisions[] = {
-    {{LAUNCHER}, ACTION_PIN, NULL},
-    {{LAUNCHER, .off = true, .binds = "-bind-to core"}, ACTION_PASS, NULL},
-    {{LAUNCHER, .asks = "--help"}, ACTION_PASS, NULL},
-    {{LAUNCHER, .prepared = true}, ACTION_PASS, NULL},
+    {{LAUNCHER}, ACTION_PIN, nullptr},
+    {{LAUNCHER, .off = true, .binds = "-bind-to core"}, ACTION_PASS, nullptr},
+    {{LAUNCHER, .asks = "--help"}, ACTION_PASS, nullptr},
+    {{LAUNCHER, .prepared = true}, ACTION_PASS, nullptr},
     {{LAUNCHER, .binds = "-bind-to core", .insists = true}, ACTION_ASIDE, "-bind-to core"},
     {{LAUNCHER, .unbinds = "-bind-to none"}, ACTION_ASIDE, "-bind-to none"},
-    {{LAUNCHER, .unbinds = "-bind-to none", .insists = true}, ACTION_PIN, NULL},
-    {{LAUNCHER, .maps = "-map-by numa"}, ACTION_PIN, NULL},
+    {{LAUNCHER, .unbinds = "-bind-to none", .insists = true}, ACTION_PIN, nullptr},
+    {{LAUNCHER, .maps = "-map-by numa"}, ACTION_PIN, nullptr},
     {{LAUNCHER, .hidden = true, .binds = "-bind-to core"},
      ACTION_PIN,
      "overriding '-bind-to core'"},
@@ -104,36 +104,36 @@ static const struct {
     {{LAUNCHER, .unpinnable = "no cpuset", .binds = "-bind-to core"},
      ACTION_ASIDE,
      "-bind-to core"},
-    {{.subject = SUBJECT_FOREIGN}, ACTION_PIN, NULL},
-    {{.subject = SUBJECT_PROGRAM}, ACTION_WATCH, NULL},
+    {{.subject = SUBJECT_FOREIGN}, ACTION_PIN, nullptr},
+    {{.subject = SUBJECT_PROGRAM}, ACTION_WATCH, nullptr},
     {{.subject = SUBJECT_PROGRAM, .unpinnable = "no cpuset"}, ACTION_RELEASE, "no cpuset"},
-    {{.subject = SUBJECT_THREADED}, ACTION_PLACE, NULL},
-    {{.subject = SUBJECT_TASK, .unpinnable = "no cpuset"}, ACTION_PLACE, NULL},
+    {{.subject = SUBJECT_THREADED}, ACTION_PLACE, nullptr},
+    {{.subject = SUBJECT_TASK, .unpinnable = "no cpuset"}, ACTION_PLACE, nullptr},
     {{.subject = SUBJECT_TASK, .queues = true, .unqueued = "no record"},
      ACTION_RELEASE,
      "no record"},
-    {{.subject = SUBJECT_CONTAINER}, ACTION_PASS, NULL},
+    {{.subject = SUBJECT_CONTAINER}, ACTION_PASS, nullptr},
     {{.subject = SUBJECT_CONTAINER, .contained = "mpirun"}, ACTION_PASS, "inside a container"},
-    {{.subject = SUBJECT_CONTAINER, .contained = "mpirun", .site = true}, ACTION_PASS, NULL},
-    {{.subject = SUBJECT_PROGRAM, .site = true}, ACTION_WATCH, NULL},
-    {{.subject = SUBJECT_FOREIGN, .site = true, .hidden = true}, ACTION_PASS, NULL},
-    {{SITE}, ACTION_PIN, NULL},
-    {{SITE, .binds = "-bind-to core"}, ACTION_PASS, NULL},
-    {{SITE, .unbinds = "-bind-to none"}, ACTION_PASS, NULL},
-    {{SITE, .binder = "numactl"}, ACTION_PASS, NULL},
-    {{SITE, .implied = "I_MPI_PIN_DOMAIN=omp"}, ACTION_PASS, NULL},
-    {{SITE, .refusal = "off"}, ACTION_PASS, NULL},
-    {{SITE, .unpinnable = "no cpuset"}, ACTION_RELEASE, NULL},
-    {{SITE, .objection = "too many ranks"}, ACTION_RELEASE, NULL},
-    {{SITE, .objection = "few ranks", .binds_nothing = true}, ACTION_PASS, NULL},
-    {{SITE, .out_of_reach = "a static program"}, ACTION_PASS, NULL},
+    {{.subject = SUBJECT_CONTAINER, .contained = "mpirun", .site = true}, ACTION_PASS, nullptr},
+    {{.subject = SUBJECT_PROGRAM, .site = true}, ACTION_WATCH, nullptr},
+    {{.subject = SUBJECT_FOREIGN, .site = true, .hidden = true}, ACTION_PASS, nullptr},
+    {{SITE}, ACTION_PIN, nullptr},
+    {{SITE, .binds = "-bind-to core"}, ACTION_PASS, nullptr},
+    {{SITE, .unbinds = "-bind-to none"}, ACTION_PASS, nullptr},
+    {{SITE, .binder = "numactl"}, ACTION_PASS, nullptr},
+    {{SITE, .implied = "I_MPI_PIN_DOMAIN=omp"}, ACTION_PASS, nullptr},
+    {{SITE, .refusal = "off"}, ACTION_PASS, nullptr},
+    {{SITE, .unpinnable = "no cpuset"}, ACTION_RELEASE, nullptr},
+    {{SITE, .objection = "too many ranks"}, ACTION_RELEASE, nullptr},
+    {{SITE, .objection = "few ranks", .binds_nothing = true}, ACTION_PASS, nullptr},
+    {{SITE, .out_of_reach = "a static program"}, ACTION_PASS, nullptr},
 };
 
 START_TEST(the_action_follows_from_the_facts)
 {
     const struct decision decision = decide(&decisions[_i].facts);
     ck_assert_int_eq(decision.action, decisions[_i].action);
-    ck_assert(decision.told == (decisions[_i].told != NULL));
+    ck_assert(decision.told == (decisions[_i].told != nullptr));
     ck_assert(!decisions[_i].told || strstr(decision.reason.text, decisions[_i].told));
 }
 END_TEST

@@ -12,16 +12,16 @@
 static const char *const lists[][2] = {
     {"0-3,8", "0-3,8"}, {"8,0-3", "0-3,8"}, {" 8 , 0 - 3 ,\r\n", "0-3,8"},
     {"3 1 2", "1-3"},   {"08,010", "8,10"}, {"1,1,0-1", "0-1"},
-    {"65535", "65535"}, {"", ""},           {"7-4", NULL},
-    {"4-", NULL},       {"-4", NULL},       {"0x10", NULL},
-    {"1-2-3", NULL},    {"65536", NULL},    {"0-99999999999999999999", NULL},
+    {"65535", "65535"}, {"", ""},           {"7-4", nullptr},
+    {"4-", nullptr},    {"-4", nullptr},    {"0x10", nullptr},
+    {"1-2-3", nullptr}, {"65536", nullptr}, {"0-99999999999999999999", nullptr},
 };
 
 START_TEST(cpu_lists)
 {
-    const char *problem = NULL;
+    const char *problem = nullptr;
     hwloc_const_bitmap_t set = set_parse(lists[_i][0], &problem);
-    ck_assert_pstr_eq(set ? set_format(set) : NULL, lists[_i][1]);
+    ck_assert_pstr_eq(set ? set_format(set) : nullptr, lists[_i][1]);
     ck_assert(!set != !problem);
 }
 END_TEST
@@ -71,12 +71,12 @@ static const char *const groups[][3] = {
     {"9025.srv", "0::/pbs_jobs.service/jobs/9025.1/1\n", "/pbs_jobs.service/jobs/9025.1"},
     {"9025[1].srv", "0::/pbs_jobs.service/jobs/9025.1/1\n", "/pbs_jobs.service/jobs/9025.1"},
     {"9025[1].srv", "0::/pbs_jobs.service/jobs/9025.2/1\n", "/pbs_jobs.service/jobs/9025.2"},
-    {"2[0].node1", "3:cpuset:/torque/2[1].node1\n", NULL},
-    {"1.node1", "3:cpuset:/torque/12.node1\n", NULL},
-    {"1000.srv", "0::/user.slice/user-1000.slice/user@1000.service/session-1000.scope\n", NULL},
-    {"12.srv", "0::/docker/12abc\n", NULL},
-    {"12.srv", "4:memory:/torque/12.srv\n3:cpuset:/\n0::/torque/12.srv\n", NULL},
-    {"12.srv", "", NULL},
+    {"2[0].node1", "3:cpuset:/torque/2[1].node1\n", nullptr},
+    {"1.node1", "3:cpuset:/torque/12.node1\n", nullptr},
+    {"1000.srv", "0::/user.slice/user-1000.slice/user@1000.service/session-1000.scope\n", nullptr},
+    {"12.srv", "0::/docker/12abc\n", nullptr},
+    {"12.srv", "4:memory:/torque/12.srv\n3:cpuset:/\n0::/torque/12.srv\n", nullptr},
+    {"12.srv", "", nullptr},
 };
 
 START_TEST(group_names)
@@ -91,9 +91,9 @@ static const struct {
     size_t count;
     bool from_pbs;
 } thread_counts[] = {
-    {"4", NULL, 4, false},    {"4", "4", 4, true},      {"4", "8", 4, false},
-    {" 4\r", NULL, 4, false}, {"4, 2", "8", 8, false},  {NULL, "4", 0, false},
-    {"0", NULL, 0, false},    {"four", NULL, 0, false}, {"4,", NULL, 0, false},
+    {"4", nullptr, 4, false},    {"4", "4", 4, true},         {"4", "8", 4, false},
+    {" 4\r", nullptr, 4, false}, {"4, 2", "8", 8, false},     {nullptr, "4", 0, false},
+    {"0", nullptr, 0, false},    {"four", nullptr, 0, false}, {"4,", nullptr, 0, false},
 };
 
 START_TEST(thread_count)
@@ -118,7 +118,7 @@ static const struct {
 
 START_TEST(threads_of_a_rank)
 {
-    const struct threads threads = {NULL, rank_threads[_i].count, rank_threads[_i].origin};
+    const struct threads threads = {nullptr, rank_threads[_i].count, rank_threads[_i].origin};
     ck_assert_uint_eq(threads_for_rank(threads, rank_threads[_i].all_fit, 2, 4),
                       rank_threads[_i].granted);
 }
@@ -179,10 +179,10 @@ static const struct {
 
 START_TEST(launchers_lines)
 {
-    struct cmdline line = {0};
+    struct cmdline line = {};
     mpi_read_line(lines[_i].mpi, &line,
                   (char **)words_split(format("run %s", lines[_i].line), " ").at);
-    struct text reading = {0};
+    struct text reading = {};
     text_add(&reading, "%zu", cmdline_ranks(&line));
     for (size_t i = 0; i < line.segment_count; i++)
         text_add(&reading, " %s", line.segments[i].program ? *line.segments[i].program : "?");
@@ -203,18 +203,18 @@ static const char *const scripts[][2] = {
     {"case $R in 0) taskset -c 0-3 \"$@\" ;; esac", "taskset"},
     {"taskset -pc $cpus $$", "taskset"},
     {"env A=1 omplace ./app", "omplace"},
-    {"numactl -m 1 ./app -C 3", NULL},
-    {"numactl --show; taskset -cp $$ | cut -d: -f2", NULL},
-    {"# taskset -c 0 ./app\n./app # not dplace -s 1", NULL},
-    {"command -v taskset >/dev/null || echo install taskset first", NULL},
+    {"numactl -m 1 ./app -C 3", nullptr},
+    {"numactl --show; taskset -cp $$ | cut -d: -f2", nullptr},
+    {"# taskset -c 0 ./app\n./app # not dplace -s 1", nullptr},
+    {"command -v taskset >/dev/null || echo install taskset first", nullptr},
 };
 
 START_TEST(ranks_that_bind_themselves)
 {
-    const char *command[] = {"time", "-p", "bash", "-ec", scripts[_i][0], NULL};
-    ck_assert_pstr_eq(command_binder((char **)command, NULL), scripts[_i][1]);
+    const char *command[] = {"time", "-p", "bash", "-ec", scripts[_i][0], nullptr};
+    ck_assert_pstr_eq(command_binder((char **)command, nullptr), scripts[_i][1]);
     command[3] = write_file(scratch_directory(), "script", scripts[_i][0]);
-    ck_assert_pstr_eq(command_binder((char **)command, NULL), scripts[_i][1]);
+    ck_assert_pstr_eq(command_binder((char **)command, nullptr), scripts[_i][1]);
 }
 END_TEST
 
@@ -223,15 +223,15 @@ static const char *const programs[][2] = {
     {"os.execvp('numactl', ['numactl', f'--physcpubind={cpu}', './app'])", "numactl"},
     {"words = [\"numactl\"]\nwords += [\"-C\", str(cpu)]\nsubprocess.run(words)", "numactl"},
     {"os.system('taskset -c %d ./app' % cpu)", "taskset"},
-    {"\"\"\"Needs no taskset -c 0 any more.\"\"\"", NULL},
-    {"taskset = load()\n# run with 'taskset -c 0 ./app'\nprint('done', taskset)", NULL},
+    {"\"\"\"Needs no taskset -c 0 any more.\"\"\"", nullptr},
+    {"taskset = load()\n# run with 'taskset -c 0 ./app'\nprint('done', taskset)", nullptr},
 };
 
 START_TEST(programs_that_bind_themselves)
 {
     const char *command[] = {"python3", "-u",
-                             write_file(scratch_directory(), "a.py", programs[_i][0]), NULL};
-    ck_assert_pstr_eq(command_binder((char **)command, NULL), programs[_i][1]);
+                             write_file(scratch_directory(), "a.py", programs[_i][0]), nullptr};
+    ck_assert_pstr_eq(command_binder((char **)command, nullptr), programs[_i][1]);
 }
 END_TEST
 
@@ -241,9 +241,9 @@ END_TEST
 
 /* What qstat and pbsnodes print, and each chunk's host, CPUs, ranks, threads and wholeness. */
 static const char *const answers[][3] = {
-    {TWO_CHUNKS, NULL, "n1/8/2/4/0 n2/4/1/0/0"},
-    {TWO_CHUNKS "    Resource_List.place = scatter:excl\n", NULL, "n1/8/2/4/1 n2/4/1/0/0"},
-    {TWO_CHUNKS "    Resource_List.place = exclhost\r\n", NULL, "n1/8/2/4/1 n2/4/1/0/1"},
+    {TWO_CHUNKS, nullptr, "n1/8/2/4/0 n2/4/1/0/0"},
+    {TWO_CHUNKS "    Resource_List.place = scatter:excl\n", nullptr, "n1/8/2/4/1 n2/4/1/0/0"},
+    {TWO_CHUNKS "    Resource_List.place = exclhost\r\n", nullptr, "n1/8/2/4/1 n2/4/1/0/1"},
     {TWO_CHUNKS,
      "n1\n     resources_available.ncpus = 16\n\nn2\n     resources_available.ncpus = 4\n",
      "n1/8/2/4/0 n2/4/1/0/1"},
@@ -257,17 +257,18 @@ static const char *const answers[][3] = {
     {"    exec_host = n1/0*2\n    exec_vnode = (n1-s0:ncpus=2)\n    Resource_List.select = "
      "ncpus=2\n"
      "    Resource_List.place = excl\n",
-     NULL, "n1/2/1/0/0"},
+     nullptr, "n1/2/1/0/0"},
     {"    exec_host = n1/0-3,6+n2/0+n2/1\n", "n1\n     np = 8\nn2\n     np = 2\n",
      "n1/5/5/0/0 n2/1/1/0/1 n2/1/1/0/1"},
-    {"    exec_vnode = (n1:ncpus=1)\n    Resource_List.select = 999999999999:ncpus=1\n", NULL, ""},
+    {"    exec_vnode = (n1:ncpus=1)\n    Resource_List.select = 999999999999:ncpus=1\n", nullptr,
+     ""},
     {"qstat: Unknown Job Id 7.s\n", "pbsnodes: error", ""},
 };
 
 START_TEST(schedulers_answers)
 {
     const struct chunks chunks = chunks_parse(answers[_i][0], answers[_i][1]);
-    struct words got = {0};
+    struct words got = {};
     for (const struct chunk *chunk = chunks.at; got.count < chunks.count; chunk++)
         words_add(&got, format("%s/%zu/%zu/%zu/%d", chunk->host, chunk->cpus, chunk->ranks,
                                chunk->threads, chunk->whole_host));
@@ -320,8 +321,8 @@ static const char *const texts[][2] = {
 
 START_TEST(text_stays_text)
 {
-    struct text json = {0};
-    json_string(&json, NULL, texts[_i][0]);
+    struct text json = {};
+    json_string(&json, nullptr, texts[_i][0]);
     ck_assert_str_eq(json.chars, texts[_i][1]);
     const char *word = percent_encode(texts[_i][0]);
     ck_assert_ptr_null(strpbrk(word, " :;$\"\\\n"));

@@ -31,7 +31,7 @@ START_TEST(threads_short_of_cpus)
     const struct words masks = words_split(crowds[_i].masks, " ");
     struct group *groups = arena_alloc(masks.count, sizeof *groups);
     for (size_t i = 0; i < masks.count; i++)
-        groups[i] = (struct group){set_parse(masks.at[i], NULL), 1};
+        groups[i] = (struct group){set_parse(masks.at[i], nullptr), 1};
     const struct shortage shortage = find_shortage(groups, masks.count);
     ck_assert_uint_eq(shortage.threads, crowds[_i].threads);
     ck_assert_uint_eq(shortage.members, crowds[_i].cpus);
@@ -51,9 +51,9 @@ static const struct {
     enum report_kind kind;
     const char *records, *fault, *remedy;
 } odd_hosts[] = {
-    {REPORT_CHECK, HOST RANK WELL, NULL, NULL},
-    {REPORT_VERIFY, HOST RANK, NULL, NULL},
-    {REPORT_VERIFY, HOST RANK ASLEEP ASLEEP, NULL, NULL},
+    {REPORT_CHECK, HOST RANK WELL, nullptr, nullptr},
+    {REPORT_VERIFY, HOST RANK, nullptr, nullptr},
+    {REPORT_VERIFY, HOST RANK ASLEEP ASLEEP, nullptr, nullptr},
     {REPORT_CHECK, HOST ON("4-5/2") "@strays=1", "outside", "through pbspin"},
     {REPORT_VERIFY, HOST ON("2-3/1") "@planned=0-1/0", "moved", "own pinning"},
     {REPORT_VERIFY, HOST ON("2-3/1") "@planned=0-1/0@setting=OMP_PROC_BIND", "moved",
@@ -73,13 +73,13 @@ static const struct {
     {REPORT_CHECK, HOST RANK WELL READY("lacks_dat_conf=1"), "dapl", "dat.conf"},
     {REPORT_CHECK, HOST RANK "library 0 app%20libm.so%20/l/libm.so%20b2", "library",
      "same release"},
-    {REPORT_CHECK, HOST RANK "message 0 any%20words", "unpinned", NULL},
+    {REPORT_CHECK, HOST RANK "message 0 any%20words", "unpinned", nullptr},
     {REPORT_CHECK, "host 0 lacks_pbspin=1", "unreachable", "install"},
 };
 
 START_TEST(one_odd_host_in_five_hundred)
 {
-    struct text output = {0};
+    struct text output = {};
     for (size_t host = 500; host > 0; host--) {
         const struct words records = words_split(odd_hosts[host == 77 ? _i : 0].records, ";");
         for (size_t i = 0; i < records.count; i++)
@@ -89,12 +89,12 @@ START_TEST(one_odd_host_in_five_hundred)
                      0, host, records.at[i]);
     }
     struct report report = {.kind = odd_hosts[_i].kind,
-                            .hosts = observed_read(output, &(struct words){0})};
+                            .hosts = observed_read(output, &(struct words){})};
     report_judge(&report);
     const char *page = report_as_page(&report, false).chars;
     ck_assert_uint_eq(report.hosts.count, 500);
     ck_assert_uint_lt(words_split(page, "\n").count, 16);
-    ck_assert_uint_eq(report.faults.count, odd_hosts[_i].fault != NULL);
+    ck_assert_uint_eq(report.faults.count, odd_hosts[_i].fault != nullptr);
     if (odd_hosts[_i].fault) {
         ck_assert_str_eq(report.faults.at[0].kind, odd_hosts[_i].fault);
         ck_assert_str_eq(fold_host_names(report.faults.at[0].hosts), "n77");

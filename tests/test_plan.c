@@ -15,30 +15,30 @@ static const struct {
     const char *widths, *domains;
 } known[] = {
     /* Cpusets from users' reports. */
-    {"pack:2 numa:1 core:8 pu:1", "1,14-15", 3, 0, NULL, "1 14 15"},
-    {"pack:2 numa:1 core:8 pu:1", "4,12", 2, 0, NULL, "4 12"},
-    {"pack:4 numa:1 core:18 pu:1", "16-23", 8, 0, NULL, "16 17 18 19 20 21 22 23"},
-    {"pack:2 numa:1 core:12 pu:1", "0-23", 20, 0, NULL,
+    {"pack:2 numa:1 core:8 pu:1", "1,14-15", 3, 0, nullptr, "1 14 15"},
+    {"pack:2 numa:1 core:8 pu:1", "4,12", 2, 0, nullptr, "4 12"},
+    {"pack:4 numa:1 core:18 pu:1", "16-23", 8, 0, nullptr, "16 17 18 19 20 21 22 23"},
+    {"pack:2 numa:1 core:12 pu:1", "0-23", 20, 0, nullptr,
      "0 1 2 3 4 5 6 7 8 9 12 13 14 15 16 17 18 19 20 21"},
-    {"pack:2 numa:1 core:10 pu:1", "0-19", 20, 0, NULL,
+    {"pack:2 numa:1 core:10 pu:1", "0-19", 20, 0, nullptr,
      "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19"},
-    {"pack:2 numa:1 core:48 pu:1", "81-84,90,93,95", 7, 0, NULL, "81 82 83 84 90 93 95"},
-    {"pack:2 numa:1 core:8 pu:2", "0-23", 24, 0, NULL,
+    {"pack:2 numa:1 core:48 pu:1", "81-84,90,93,95", 7, 0, nullptr, "81 82 83 84 90 93 95"},
+    {"pack:2 numa:1 core:8 pu:2", "0-23", 24, 0, nullptr,
      "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23"},
-    {"core:4 pu:1", "1-2", 4, 0, NULL, "1 1 2 2"},
+    {"core:4 pu:1", "1-2", 4, 0, nullptr, "1 1 2 2"},
     /* HBM beside DDR. */
-    {"pack:2 [numa] [numa] core:4 pu:1", "0-7", 4, 0, NULL, "0-1 2-3 4-5 6-7"},
+    {"pack:2 [numa] [numa] core:4 pu:1", "0-7", 4, 0, nullptr, "0-1 2-3 4-5 6-7"},
     /* A known thread count trades width for staying inside a node. */
-    {"pack:2 numa:1 core:6 pu:1", "0-11", 3, 0, NULL, "0-3 4-5,10-11 6-9"},
-    {"pack:2 numa:1 core:6 pu:1", "0-11", 3, 2, NULL, "0-2 3-5 6-8"},
+    {"pack:2 numa:1 core:6 pu:1", "0-11", 3, 0, nullptr, "0-3 4-5,10-11 6-9"},
+    {"pack:2 numa:1 core:6 pu:1", "0-11", 3, 2, nullptr, "0-2 3-5 6-8"},
     {"pack:2 numa:2 core:4 pu:1", "0-15", 2, 0, "1,1", "0 8"},
     {"pack:1 numa:1 l3:2 core:3 pu:1", "0-5", 2, 0, "2,2", "0-1 3-4"},
     /* A straddler keeps to one package if it can. */
     {"pack:2 numa:2 core:4 pu:1", "3,8-9,12-13", 1, 0, "4", "8-9,12-13"},
     /* Crowded: no rank lies on two cores that it shares. */
-    {"pack:2 numa:1 core:2 pu:2", "0-7", 6, 0, NULL, "0-1 2 3 4-5 6 7"},
-    {"pack:1 numa:2 core:3 pu:4", "0-19", 2, 8, NULL, "0-11 12-19"},
-    {"core:4 pu:2", "0-7", 3, 2, NULL, "0-1 2-5 6-7"},
+    {"pack:2 numa:1 core:2 pu:2", "0-7", 6, 0, nullptr, "0-1 2 3 4-5 6 7"},
+    {"pack:1 numa:2 core:3 pu:4", "0-19", 2, 8, nullptr, "0-11 12-19"},
+    {"core:4 pu:2", "0-7", 3, 2, nullptr, "0-1 2-5 6-7"},
     /* Unequal ranks: in order where that fits, and by search where spreading fails. */
     {"pack:2 numa:1 core:16 pu:1", "0-31", 4, 0, "4,4,16,2", "16-19 20-23 0-15 24-25"},
     {"pack:2 numa:1 core:8 pu:1", "0-15", 4, 0, "4,4,2,2", "0-3 4-7 8-9 10-11"},
@@ -53,8 +53,8 @@ START_TEST(known_cases)
                                     .threads = known[_i].threads,
                                     .widths = numbers_parse(known[_i].widths, 1, 99).at};
     const struct plan plan = plan_make(machine_load(known[_i].topology, false),
-                                       set_parse(known[_i].share, NULL), &request);
-    struct words domains = {0};
+                                       set_parse(known[_i].share, nullptr), &request);
+    struct words domains = {};
     for (size_t rank = 0; rank < plan.ranks; rank++)
         words_add(&domains, set_format(plan.domains[rank].cpus));
     ck_assert_str_eq(words_join(domains, " "), known[_i].domains);
@@ -86,7 +86,7 @@ static size_t random_below(unsigned *seed, size_t limit)
 static size_t touched(const struct trial *trial, hwloc_obj_type_t type, hwloc_const_bitmap_t cpus)
 {
     size_t count = 0;
-    for (hwloc_obj_t at = NULL; (at = hwloc_get_next_obj_by_type(trial->topology, type, at));)
+    for (hwloc_obj_t at = nullptr; (at = hwloc_get_next_obj_by_type(trial->topology, type, at));)
         count += hwloc_bitmap_intersects(at->cpuset, cpus) != 0;
     return count;
 }
@@ -96,7 +96,7 @@ static size_t room(const struct trial *trial, hwloc_const_bitmap_t within, hwloc
                    size_t width)
 {
     size_t ranks = 0;
-    for (hwloc_obj_t at = NULL; (at = hwloc_get_next_obj_by_type(trial->topology, type, at));)
+    for (hwloc_obj_t at = nullptr; (at = hwloc_get_next_obj_by_type(trial->topology, type, at));)
         ranks += touched(trial, HWLOC_OBJ_CORE, set_common(at->cpuset, within)) / width;
     return ranks;
 }
@@ -121,7 +121,7 @@ static void check_borders_and_spread(const struct trial *trial, size_t width)
     size_t in_packages = 0;
     size_t in_caches = 0;
     size_t previous = 0;
-    hwloc_obj_t node = NULL;
+    hwloc_obj_t node = nullptr;
     while ((node = hwloc_get_next_obj_by_type(trial->topology, HWLOC_OBJ_NUMANODE, node))) {
         size_t here = 0;
         for (size_t rank = 0; rank < ranks; rank++) {
@@ -213,7 +213,7 @@ static void check_rules(const struct trial *trial)
 
 static struct devices random_gpus(const struct machine *machine, unsigned *seed)
 {
-    struct devices gpus = {0};
+    struct devices gpus = {};
     for (size_t count = 1 + random_below(seed, 8); count > 0; count--) {
         hwloc_const_bitmap_t cpus = machine->numa[random_below(seed, machine->numa_count)].cpus;
         devices_add(&gpus, (struct device){.cpus = cpus, .package = cpus, .bridges = ""});
@@ -263,9 +263,9 @@ static void check_devices(const struct trial *trial, const struct machine *machi
 }
 
 #ifdef __SANITIZE_ADDRESS__
-enum { ROUNDS = 100 };
+constexpr int ROUNDS = 100;
 #else
-enum { ROUNDS = 1000 };
+constexpr int ROUNDS = 1000;
 #endif
 
 /* SEED=N tries other cpusets. */
@@ -289,7 +289,7 @@ START_TEST(random_cpusets)
         struct numbers widths = {arena_alloc(ranks, sizeof *widths.at), 0};
         while (round % 5 == 0 && widths.count < ranks)
             widths.at[widths.count++] = 1 + random_below(&seed, 2 * cores / ranks + 1);
-        trial.request.widths = widths.count ? widths.at : NULL;
+        trial.request.widths = widths.count ? widths.at : nullptr;
         trial.name =
             format("'%s' --cpus %s -n %zu -t %zu -c %s", machines[_i], set_format(trial.share),
                    ranks, trial.request.threads, numbers_format(widths));
@@ -310,24 +310,26 @@ END_TEST
 static const struct {
     const char *info, *fast, *slow;
     size_t ranks;
-    const char *used; /* NULL for all */
+    const char *used; /* null for all */
 } hybrids[] = {
-    {"LinuxCapacity", "1024", "600", 8, "0-15"},    {"FrequencyMaxMHz", "5000", "3900", 8, "0-15"},
-    {"FrequencyMaxMHz", "5000", "3900", 2, "0-15"}, {"FrequencyMaxMHz", "5000", "3900", 16, NULL},
-    {"FrequencyMaxMHz", "5000", "4000", 8, NULL},
+    {"LinuxCapacity", "1024", "600", 8, "0-15"},
+    {"FrequencyMaxMHz", "5000", "3900", 8, "0-15"},
+    {"FrequencyMaxMHz", "5000", "3900", 2, "0-15"},
+    {"FrequencyMaxMHz", "5000", "3900", 16, nullptr},
+    {"FrequencyMaxMHz", "5000", "4000", 8, nullptr},
 };
 
 START_TEST(slow_cores_stay_idle)
 {
     hwloc_topology_t topology = topology_load("pack:1 core:16 pu:2", false);
     struct hwloc_info_s speed = {format("%s", hybrids[_i].info), format("%s", hybrids[_i].fast)};
-    hwloc_cpukinds_register(topology, set_parse("0-15", NULL), -1, 1, &speed, 0);
+    hwloc_cpukinds_register(topology, set_parse("0-15", nullptr), -1, 1, &speed, 0);
     speed.value = format("%s", hybrids[_i].slow);
-    hwloc_cpukinds_register(topology, set_parse("16-31", NULL), -1, 1, &speed, 0);
+    hwloc_cpukinds_register(topology, set_parse("16-31", nullptr), -1, 1, &speed, 0);
     const char *path = format("%s/hybrid.xml", scratch_directory());
     ck_assert_int_eq(hwloc_topology_export_xml(topology, path, 0), 0);
 
-    hwloc_const_bitmap_t share = set_parse("0-16,18,20,22,24,26,28,30", NULL);
+    hwloc_const_bitmap_t share = set_parse("0-16,18,20,22,24,26,28,30", nullptr);
     const struct plan plan =
         plan_make(machine_load(path, false), share, &(struct request){.ranks = hybrids[_i].ranks});
     hwloc_bitmap_t used = set_new();

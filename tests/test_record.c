@@ -18,18 +18,19 @@ struct launches {
 
 /* Each set of launches fills its machine. */
 static const struct launches crowds[] = {
-    {"pack:2 numa:1 core:12 pu:2", 12, 2, "1", NULL, 24},
-    {"pack:2 numa:1 core:12 pu:2", 12, 2, NULL, NULL, 24},
+    {"pack:2 numa:1 core:12 pu:2", 12, 2, "1", nullptr, 24},
+    {"pack:2 numa:1 core:12 pu:2", 12, 2, nullptr, nullptr, 24},
     {"pack:2 numa:1 core:12 pu:1", 12, 2, "24", "24", 24},
-    {"pack:2 numa:2 core:50 pu:1", 50, 2, "2", NULL, 200},
+    {"pack:2 numa:2 core:50 pu:1", 50, 2, "2", nullptr, 200},
 };
 
 /* Reserves cores as a launch does, reports whether that went without a warning, and stays. */
-static _Noreturn void launch(const struct launches *crowd, const struct resources *host, int report)
+[[noreturn]] static void launch(const struct launches *crowd, const struct resources *host,
+                                int report)
 {
     const struct workload workload = {.ranks = crowd->ranks,
                                       .threads = threads_parse(crowd->threads, crowd->ncpus)};
-    const struct placement placement = claim_cores(host, &(struct handoff){0}, &workload);
+    const struct placement placement = claim_cores(host, &(struct handoff){}, &workload);
     if (write(report, messages_hold_warning(placement.messages) || record_problem() ? "n" : "y",
               1) == 1)
         pause();
@@ -38,7 +39,7 @@ static _Noreturn void launch(const struct launches *crowd, const struct resource
 
 static size_t reserved_cores(const struct machine *machine)
 {
-    struct reservations reservations = reservations_open((struct enclosure){0});
+    struct reservations reservations = reservations_open((struct enclosure){});
     return machine_count_cores(machine, reservations_read(&reservations).cpus);
 }
 
@@ -46,7 +47,7 @@ START_TEST(no_core_is_reserved_twice)
 {
     const struct launches *crowd = &crowds[_i];
     const struct resources host =
-        resources_find(&(struct handoff){.options.topology = crowd->topology}, NULL);
+        resources_find(&(struct handoff){.options.topology = crowd->topology}, nullptr);
     const char *directory = scratch_directory();
     record_use(directory, "1.server");
     int reports[2];
@@ -81,7 +82,7 @@ END_TEST
 START_TEST(old_files_are_swept_unless_locked)
 {
     const char *directory = scratch_directory();
-    record_use(directory, NULL);
+    record_use(directory, nullptr);
     for (size_t i = 0; i < 100; i++)
         close(record_open("plan", format("%zu", i)));
     ck_assert(lock_try(record_open("plan", "0"), F_WRLCK, (struct span){0, 1}));
@@ -98,7 +99,7 @@ END_TEST
 
 START_TEST(damaged_files_read_as_empty)
 {
-    record_use(scratch_directory(), NULL);
+    record_use(scratch_directory(), nullptr);
     const int fd = record_open("plan", "");
     ck_assert(record_write(fd, "a longer text") && record_write(fd, "short"));
     ck_assert_pstr_eq(record_read(fd), "short");
@@ -118,7 +119,7 @@ START_TEST(planted_directories_are_not_trusted)
                         : equal(plants[_i], "pipe")        ? mkfifo(path, 0600)
                                                            : mkdir(path, 0) || chmod(path, 0777);
     ck_assert_int_eq(planted, 0);
-    record_use(directory, NULL);
+    record_use(directory, nullptr);
     ck_assert_int_eq(record_open("cores", ""), -1);
     ck_assert_ptr_nonnull(record_problem());
     ck_assert_uint_eq(file_glob(format("%s/*", path)).count, 0);
@@ -127,7 +128,7 @@ END_TEST
 
 static const char *read_word(const char *word, struct options *options)
 {
-    char **argv = (char *[]){"pbspin", duplicate(word), NULL};
+    char **argv = (char *[]){"pbspin", duplicate(word), nullptr};
     return options_read_typed(options, &argv);
 }
 
@@ -136,11 +137,11 @@ START_TEST(the_handoff_survives_its_word)
     const struct handoff sent = {
         .options = {.widths = numbers_parse("4,2", 1, 9), .cpus = set_full(), .strict = true},
         .host = "n1",
-        .job = {.id = "7[2].a b@c=d", .mask = set_parse("0-3,8", NULL)},
+        .job = {.id = "7[2].a b@c=d", .mask = set_parse("0-3,8", nullptr)},
         .launch = {.action = ACTION_ASIDE, .planned_beside.cpus = set_new()},
     };
     const char *word = handoff_encode(&sent);
-    struct options options = {0};
+    struct options options = {};
     ck_assert_ptr_null(strpbrk(word, " :;$\"[]"));
     ck_assert_ptr_null(read_word(format("%s@newer=1", word), &options));
     clearenv();

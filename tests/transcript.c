@@ -15,7 +15,7 @@
 #include "base/file.h"
 #include "suites.h"
 
-enum { STATUS_SKIPPED = 77 };
+constexpr int STATUS_SKIPPED = 77;
 
 struct example {
     const char *title;
@@ -43,13 +43,13 @@ static int run_script(const char *directory, const char *script, const char *out
         handed_on("SIMNODE_CGROUP"),
         handed_on("MPIS"),
         handed_on("MPI_LAB"),
-        NULL,
+        nullptr,
     };
     const pid_t child = fork();
     if (child == 0) {
         const int fd = open(output, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
         if (fd >= 0 && dup2(fd, 1) >= 0 && dup2(fd, 2) >= 0 && chdir(directory) == 0)
-            execle("/bin/bash", "bash", "--norc", script, NULL, environment);
+            execle("/bin/bash", "bash", "--norc", script, nullptr, environment);
         _exit(127);
     }
     int status = 0;
@@ -64,7 +64,7 @@ static bool is_command(const char *line)
 
 static const char *script_of(struct words lines)
 {
-    struct text script = {0};
+    struct text script = {};
     text_add(&script, "set -o pipefail\n. \"$ROOT/tests/prelude.sh\"\n"
                       "mark() { local status=$?; printf '\\n" MARK "\\n'; return $status; }\n"
                       "{\nset +o pipefail\n");
@@ -78,7 +78,7 @@ static const char *script_of(struct words lines)
 /* The transcript as it really went: each mark in the output gives way to its command. */
 static const char *interleave(struct words lines, struct words output)
 {
-    struct words got = {0};
+    struct words got = {};
     size_t next = 0;
     for (size_t i = 0; i < output.count; i++) {
         if (!equal(output.at[i], MARK)) {
@@ -123,8 +123,8 @@ END_TEST
 void add_transcript(Suite *suite, const char *path)
 {
     if (!skipped)
-        skipped =
-            mmap(NULL, sizeof *skipped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        skipped = mmap(nullptr, sizeof *skipped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+                       -1, 0);
     const size_t first = example_count;
     const struct words lines = words_split(file_read(path, 1 << 20).chars, "\n");
     if (lines.count == 0 || !starts_with(lines.at[0], "# ")) {
@@ -132,11 +132,11 @@ void add_transcript(Suite *suite, const char *path)
         exit(EXIT_FAILURE);
     }
     const char *wanted = getenv("CASE");
-    struct example *example = NULL;
+    struct example *example = nullptr;
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.at[i];
         if (starts_with(line, "# ") && wanted && !strstr(line, wanted)) {
-            example = NULL;
+            example = nullptr;
         } else if (starts_with(line, "# ")) {
             examples = arena_grow(examples, example_count, sizeof *examples);
             example = &examples[example_count++];

@@ -7,7 +7,7 @@ enum shell { SHELL_SH, SHELL_CSH };
 
 struct change {
     const char *name;
-    const char *value; /* NULL unsets */
+    const char *value; /* null unsets */
 };
 
 struct changes {
@@ -21,7 +21,7 @@ void changes_set(struct changes *changes, const char *name, const char *value);
 /* Applies words: NAME=VALUE sets, NAME unsets, and PREFIX* unsets all that start so. */
 void changes_add_settings(struct changes *changes, const char *settings);
 
-/* The first variable that is set and matches `names` as in is_among(), as NAME=VALUE; or NULL. */
+/* The first variable that is set and matches `names` as in is_among(), as NAME=VALUE; or null. */
 const char *variable_among(const char *names);
 
 /* The value that `name` will have. */

@@ -35,11 +35,11 @@ const char *fields_encode(const struct field *fields, const void *object);
 
 /*
  * Sets the members that `word` has, and uses `word` up. It skips names that aren't in the table,
- * since another release may have written them. Returns false if `word` is NULL or damaged.
+ * since another release may have written them. Returns false if `word` is null or damaged.
  */
 bool fields_decode(const struct field *fields, void *object, char *word);
 
-/* The same for an array, with a line for each item. Decoding returns NULL for a damaged text. */
+/* The same for an array, with a line for each item. Decoding returns null for a damaged text. */
 const char *fields_encode_list(const struct field *fields, const void *items, size_t size,
                                size_t count);
 void *fields_decode_list(const struct field *fields, char *lines, size_t size, size_t *count);

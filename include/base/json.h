@@ -1,4 +1,4 @@
-/* Writing JSON as a stream. A `name` is NULL inside an array, and for the outermost value. */
+/* Writing JSON as a stream. A `name` is null inside an array, and for the outermost value. */
 #pragma once
 
 #include "base/text.h"
@@ -7,7 +7,7 @@
 void json_open(struct text *json, const char *name, char bracket);
 void json_close(struct text *json, char bracket);
 
-/* NULL gives null. Invalid UTF-8 becomes U+FFFD. */
+/* Null gives null. Invalid UTF-8 becomes U+FFFD. */
 void json_string(struct text *json, const char *name, const char *value);
 void json_strings(struct text *json, const char *name, struct words values);
 

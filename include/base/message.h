@@ -31,7 +31,7 @@ enum message_kind {
 
 struct message {
     enum message_kind kind;
-    const char *host; /* NULL if it is about the whole launch */
+    const char *host; /* null if it is about the whole launch */
     const char *text;
 };
 
@@ -47,7 +47,7 @@ enum voice { VOICE_NORMAL, VOICE_QUIET, VOICE_VERBOSE, VOICE_TAGGED };
 #define REPORT_MARK "pbspin-report "
 
 /* Prints one line and exits with EXIT_PBSPIN. */
-PRINTF_LIKE(1) _Noreturn void die(const char *pattern, ...);
+[[noreturn]] PRINTF_LIKE(1) void die(const char *pattern, ...);
 
 /* Has die() hand its line to `rescue`, which should exec, in place of printing it and exiting. */
 void die_into(void (*rescue)(const char *line));

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <hwloc.h>
-#include <stdbool.h>
 
 hwloc_bitmap_t set_new(void);
 hwloc_bitmap_t set_full(void);
@@ -12,8 +11,8 @@ hwloc_bitmap_t set_without(hwloc_const_bitmap_t set, hwloc_const_bitmap_t left_o
 size_t set_size(hwloc_const_bitmap_t set);
 
 /*
- * Reads the kernel's list format, also out of order and with blanks. On failure returns NULL and,
- * unless `problem` is NULL, points it at the cause.
+ * Reads the kernel's list format, also out of order and with blanks. On failure returns null and,
+ * unless `problem` is null, points it at the cause.
  */
 hwloc_bitmap_t set_parse(const char *text, const char **problem);
 

@@ -2,19 +2,18 @@
 #pragma once
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define PRINTF_LIKE(position) [[gnu::format(printf, position, (position) + 1)]]
 
-/* A growing string. `chars` is NULL until something is added. */
+/* A growing string. `chars` is null until something is added. */
 struct text {
     char *chars;
     size_t length, capacity;
 };
 
-/* A growing list. `at` is NULL until something is added, and ends in NULL from then on. */
+/* A growing list. `at` is null until something is added, and ends in null from then on. */
 struct words {
     const char **at;
     size_t count;
@@ -26,21 +25,21 @@ struct numbers {
 };
 
 PRINTF_LIKE(1) char *format(const char *pattern, ...);
-__attribute__((format(printf, 1, 0))) char *format_list(const char *pattern, va_list arguments);
+[[gnu::format(printf, 1, 0)]] char *format_list(const char *pattern, va_list arguments);
 char *copy_of(const char *start, size_t length);
-/* NULL stays NULL. */
+/* Null stays null. */
 char *duplicate(const char *text);
 
 PRINTF_LIKE(2) void text_add(struct text *text, const char *pattern, ...);
 void text_append(struct text *text, const void *bytes, size_t length);
 
 void words_add(struct words *words, const char *word);
-/* Adds a list that ends in NULL, or nothing if `list` is NULL. */
+/* Adds a list that ends in null, or nothing if `list` is null. */
 void words_add_all(struct words *words, const char *const *list);
-#define WORDS_ADD(words, ...) words_add_all(words, (const char *const[]){__VA_ARGS__, NULL})
+#define WORDS_ADD(words, ...) words_add_all(words, (const char *const[]){__VA_ARGS__, nullptr})
 /* A copy of `command` with `inserted` in front of the word that `before` points at. */
 char **command_insert(char **command, char **before, struct words inserted);
-/* Splits at any of `separators` and drops empty words. NULL gives no words. */
+/* Splits at any of `separators` and drops empty words. Null gives no words. */
 struct words words_split(const char *text, const char *separators);
 /* In natural order: "n2" comes before "n10". */
 void words_sort(struct words words);
@@ -56,7 +55,7 @@ const char *base_name(const char *path);
 /* "1 rank", "2 ranks". */
 const char *plural(size_t count, const char *noun);
 
-/* Reads a decimal number up to `most`, with blanks around it. False for anything else, or NULL. */
+/* Reads a decimal number up to `most`, with blanks around it. False for anything else, or null. */
 bool parse_number(const char *text, size_t most, size_t *number);
 
 /* Reads "4,4,16,2". No numbers come back if one is outside `least` to `most`. */

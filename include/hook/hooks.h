@@ -8,8 +8,8 @@
 struct installation {
     const char *program;
     const char *starter; /* what hooks run; `program` if it is missing */
-    const char *library; /* NULL if it is missing */
-    const char *problem; /* why no hook can carry these paths, or NULL */
+    const char *library; /* null if it is missing */
+    const char *problem; /* why no hook can carry these paths, or null */
 };
 
 struct installation installation_find(void);
@@ -22,7 +22,7 @@ void hooks_remove(struct changes *changes);
 /* Undoes what the starter did to LD_PRELOAD. */
 void hooks_reveal_preload(void);
 
-/* Whether a command, which may be NULL, is pbspin in this mode, such as "--rank". */
+/* Whether a command, which may be null, is pbspin in this mode, such as "--rank". */
 bool is_own_command(char **command, const char *mode);
 
 /* In undo.c. Adds a change that remembers the present value of every variable in `changes`. */
@@ -30,7 +30,7 @@ void undo_remember(struct changes *changes);
 
 /*
  * Takes whatever an earlier pbspin exported out of this process, and returns those changes. It
- * leaves the variable `kept`, which may be NULL, and any that someone has changed since.
+ * leaves the variable `kept`, which may be null, and any that someone has changed since.
  */
 struct changes undo_exports(const char *kept);
 

@@ -25,7 +25,7 @@
 
 /* Under --site, a hook first makes sure that pbspin works: given this option, it exits so. */
 #define ALIVE_OPTION "--alive"
-#define ALIVE_STATUS 42
+constexpr int ALIVE_STATUS = 42;
 
 /* Programs whose children can't see pbspin's files, and so must not inherit its hooks. */
 #define CONTAINER_NAMES "apptainer singularity podman ch-run enroot shifter sarus bwrap chroot"

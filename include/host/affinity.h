@@ -7,7 +7,7 @@
 
 enum memory_policy { MEMORY_DEFAULT, MEMORY_BIND, MEMORY_INTERLEAVE };
 
-/* As --mem takes it; NULL for the default. */
+/* As --mem takes it; null for the default. */
 const char *memory_policy_name(enum memory_policy policy);
 
 /* The mask of a process or thread, 0 being this one. Empty if it is gone. */

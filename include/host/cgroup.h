@@ -6,16 +6,16 @@
 #include "base/set.h"
 
 struct cpuset {
-    hwloc_bitmap_t cpus; /* NULL if there is no cpuset */
-    hwloc_bitmap_t mems; /* NULL if unknown */
+    hwloc_bitmap_t cpus; /* null if there is no cpuset */
+    hwloc_bitmap_t mems; /* null if unknown */
 };
 
-/* The group that governs a process's cpuset, or NULL. */
+/* The group that governs a process's cpuset, or null. */
 const char *job_cgroup_of_process(pid_t pid);
 /* The same, given the text of /proc/PID/cgroup. */
 const char *job_cgroup_in_listing(const char *listing);
 
-/* `path` cut off after the component that names the job, or NULL if none does. */
+/* `path` cut off after the component that names the job, or null if none does. */
 const char *job_cgroup_level(const char *path, const char *job);
 
 /* The cpuset of `path`, or of its nearest parent that has one and still belongs to the job. */
@@ -27,7 +27,7 @@ bool job_cgroup_is_mounted(void);
 /* False if `level` may be a sibling subjob's: PBS Pro numbers those groups in its own way. */
 bool job_cgroup_is_certain(const char *level, const char *job);
 
-/* Looks through the mount for a job's group. NULL if there is none. */
+/* Looks through the mount for a job's group. Null if there is none. */
 const char *job_cgroup_search(const char *job);
 
 /* Whether any batch job has a group on this host, and whether `path` is inside one. */

@@ -5,7 +5,7 @@
 
 struct child {
     struct words command;
-    struct text output; /* of both streams; `chars` is never NULL afterwards */
+    struct text output; /* of both streams; `chars` is never null afterwards */
     int status;         /* as a shell gives it */
     bool cut_short;     /* by the deadline or a signal, or never started */
 };

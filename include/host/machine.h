@@ -29,8 +29,8 @@ struct machine {
 };
 
 /*
- * Loads an hwloc XML file or synthetic string, where a bad one is fatal, or with NULL discovers
- * this host, returning NULL if that fails. PCI devices cost milliseconds, so they must be asked
+ * Loads an hwloc XML file or synthetic string, where a bad one is fatal, or with null discovers
+ * this host, returning null if that fails. PCI devices cost milliseconds, so they must be asked
  * for.
  */
 struct machine *machine_discover(const char *description, bool with_devices);

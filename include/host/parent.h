@@ -8,4 +8,4 @@
  * Runs `file` in a child that has none of the record's files. This process passes signals on, gives
  * up its locks when the child ends, and ends in the same way. If it is killed, so is the child.
  */
-_Noreturn void parent_run(const char *file, char **argv);
+[[noreturn]] void parent_run(const char *file, char **argv);

@@ -9,10 +9,10 @@
 
 #include "base/text.h"
 
-/* Chooses the record. Either may be NULL: for /dev/shm, and outside a job. */
+/* Chooses the record. Either may be null: for /dev/shm, and outside a job. */
 void record_use(const char *directory, const char *job);
 
-/* Why the record can't be kept, or NULL while all is well. */
+/* Why the record can't be kept, or null while all is well. */
 const char *record_problem(void);
 
 /* Whether the record can be kept. It makes the directory if need be. */
@@ -40,11 +40,11 @@ void record_sleep(int fd, int bell, size_t milliseconds);
 /* True for the first caller with this `topic`. Without a record, it is `otherwise`. */
 bool record_is_first(const char *topic, bool otherwise);
 
-/* A cache: the text that was last kept under this `key`, or NULL. */
+/* A cache: the text that was last kept under this `key`, or null. */
 char *record_recall(const char *key);
 void record_keep(const char *key, const char *content);
 
-/* What record_write() last wrote, or NULL if the file is empty or damaged. */
+/* What record_write() last wrote, or null if the file is empty or damaged. */
 char *record_read(int fd);
 bool record_write(int fd, const char *content);
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <hwloc.h>
-#include <stdbool.h>
 
 /* Arguments and failures are those of machine_load(). The arena owns the result. */
 hwloc_topology_t topology_load(const char *description, bool with_devices);

@@ -19,13 +19,13 @@ struct wrapper {
     const char *binding; /* its options that choose CPUs; "*" if it always does */
 };
 
-/* NULL if the command is no wrapper. */
+/* Null if the command is no wrapper. */
 const struct wrapper *wrapper_named(const char *command);
 
 /* The word behind one wrapper's own, given the word that names it; `end` if there is none. */
 char **wrapper_skip(char **word, char **end);
 
-/* The word behind all the wrappers at the start of a command. `end` may be NULL. */
+/* The word behind all the wrappers at the start of a command. `end` may be null. */
 char **wrapped_program(char **word, char **end);
 
 /* The same, but it stops at a wrapper behind which pbspin can't act, such as a container. */
@@ -34,16 +34,16 @@ char **behind_plain_wrappers(char **word);
 /* What env sets among the wrappers at the start of a command, as putenv() takes it. */
 struct words wrappers_settings(char **word, char **end);
 
-/* OMP_NUM_THREADS among those, or NULL. */
+/* OMP_NUM_THREADS among those, or null. */
 const char *wrapped_threads(char **word, char **end);
 
 /* Whether a program is a shell, a script or another of those that usually run further programs. */
 bool is_driver(const char *command);
 
-/* Whether the program behind a command's wrappers uses OpenMP. `word` may be NULL. */
+/* Whether the program behind a command's wrappers uses OpenMP. `word` may be null. */
 bool command_uses_openmp(char **word, char **end);
 
-/* The tool with which a command chooses CPUs, on its line or in its script; or NULL. */
+/* The tool with which a command chooses CPUs, on its line or in its script; or null. */
 const char *command_binder(char **word, char **end);
 
 /* The same on its line alone. */
@@ -52,7 +52,7 @@ const char *wrappers_binder(char **word, char **end);
 /* The same for a tool that resets the mask. */
 const char *command_attacher(char **word, char **end);
 
-/* Whether a command runs pbspin, on its line or in its script. `word` may be NULL. */
+/* Whether a command runs pbspin, on its line or in its script. `word` may be null. */
 bool command_runs_pbspin(char **word, char **end);
 
 /* If `command` starts a container, has that take the thread and device settings among `changes`. */

@@ -13,7 +13,7 @@ enum subject {
     SUBJECT_CONTAINER, /* a runtime that the preload library has caught */
 };
 
-/* Each text is NULL where there is no such thing, and else names it for a message. */
+/* Each text is null where there is no such thing, and else names it for a message. */
 struct facts {
     enum subject subject;
     bool off;              /* PBSPIN=off, or --unset */
@@ -40,7 +40,7 @@ struct facts {
 
 struct decision {
     enum action action;
-    struct message reason; /* its `text` is NULL if nothing stands in the way */
+    struct message reason; /* its `text` is null if nothing stands in the way */
     bool waits;            /* for its cores, before the action */
     bool told;             /* the user is to see the reason */
 };

@@ -15,7 +15,7 @@ struct job_room job_room_of(const struct launch *launch);
 /* The index of a host that a line names, or SIZE_MAX. The search starts at `near`. */
 size_t job_room_find(const struct job_room *job, const struct host_run *host, size_t near);
 
-/* Why pbspin may not choose the hosts of this launch, or NULL. */
+/* Why pbspin may not choose the hosts of this launch, or null. */
 const char *hosts_obstacle(const struct launch *launch);
 
 /* The same invocation, with the launcher told the name of each rank's host. */

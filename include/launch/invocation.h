@@ -6,10 +6,10 @@
 
 struct invocation {
     struct handoff handoff; /* the options, and what hooks in force say of the job */
-    char **command;         /* the operands, ending in NULL */
+    char **command;         /* the operands, ending in null */
     bool off;               /* PBSPIN=off */
     struct site site;       /* read only under a site's default */
-    const char *node_file;  /* for the launcher, in place of the job's; or NULL */
+    const char *node_file;  /* for the launcher, in place of the job's; or null */
     struct messages messages;
 };
 

@@ -9,14 +9,14 @@ struct site {
     enum site_mode mode;
     struct words queues; /* none means all */
     const char *options; /* with spaces between */
-    const char *mistake; /* names the file, the line and the word; or NULL */
+    const char *mistake; /* names the file, the line and the word; or null */
 };
 
 /* A file that is missing has the defaults. */
 struct site site_read(const char *path);
 const char *site_path(void);
 
-/* Why the default leaves the launches of this `queue` alone, or NULL. */
+/* Why the default leaves the launches of this `queue` alone, or null. */
 const char *site_refusal(const struct site *site, const char *queue);
 
 /* Writes a launch's one line to syslog. */

@@ -29,18 +29,18 @@ struct launcher_option {
     const char *names; /* without dashes, as is_among() takes them */
     size_t values;
     enum role role;
-    const char *means; /* the value that it stands for, with '#' for its own; or NULL */
+    const char *means; /* the value that it stands for, with '#' for its own; or null */
 };
 
 struct segment {
     size_t ranks;        /* 0 if not given */
-    const char *threads; /* its own OMP_NUM_THREADS, or NULL */
-    const char *hosts;   /* its own list, or NULL */
-    char **program;      /* within the command; NULL if it can't be told */
+    const char *threads; /* its own OMP_NUM_THREADS, or null */
+    const char *hosts;   /* its own list, or null */
+    char **program;      /* within the command; null if it can't be told */
     char **end;
 };
 
-/* Options are named as they were typed, for messages, and are NULL where there is none. */
+/* Options are named as they were typed, for messages, and are null where there is none. */
 struct cmdline {
     struct segment *segments;
     size_t segment_count;
@@ -57,7 +57,7 @@ struct cmdline {
     const char *blocks_preload, *blocks_hook;
 };
 
-/* Lists are of the settings that a line can make, as is_among() takes them. NULL is none. */
+/* Lists are of the settings that a line can make, as is_among() takes them. Null is none. */
 struct syntax {
     const struct launcher_option *options; /* ends in a row without names */
     unsigned reader;                       /* see bindings.h */
@@ -76,7 +76,7 @@ void cmdline_add_setting(struct cmdline *line, const char *setting, const struct
 /* The launch's rank count, or 0 if the line doesn't give it. */
 size_t cmdline_ranks(const struct cmdline *line);
 
-/* The file that a word of the line would run, or NULL if it can't be found from here. */
+/* The file that a word of the line would run, or null if it can't be found from here. */
 const char *cmdline_find_program(const struct cmdline *line, const char *name);
 
 /* Reads the name of a part of a host, such as "socket". False if pbspin can't map by it. */

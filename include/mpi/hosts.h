@@ -1,7 +1,6 @@
 /* Node files, machine files and host lists, and what they say about this host. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Consecutive lines that name one host. */
@@ -15,7 +14,7 @@ struct hosts {
     struct host_run *runs;
     size_t count;
     size_t slots_here;
-    const char *spelling; /* of this host, or NULL if it isn't named */
+    const char *spelling; /* of this host, or null if it isn't named */
     bool others;          /* another host is named, or may be */
     bool binds;           /* a line has a binding of its own */
     bool respelled;       /* this host has several spellings, which launchers take for several */
@@ -40,7 +39,7 @@ void hosts_add_list(struct hosts *hosts, const char *list, const char *name);
 struct hosts hosts_of_node_file(const char *path, const char *name);
 
 /*
- * The same hosts with one run each, in the order of their first lines. Unless `places` is NULL, it
+ * The same hosts with one run each, in the order of their first lines. Unless `places` is null, it
  * receives the place that each of the original runs has in the result.
  */
 struct hosts hosts_merge(struct hosts hosts, size_t *places);

@@ -12,7 +12,7 @@ struct launcher_file {
 
 /* What an MPI may need, besides a plan, to write it down. */
 struct export_context {
-    const struct launcher_file *file; /* NULL if the launcher is hidden */
+    const struct launcher_file *file; /* null if the launcher is hidden */
     const char *host;                 /* this host, as the launcher knows it */
     bool for_shell;                   /* the variables will outlive pbspin's file descriptors */
 };
@@ -26,15 +26,15 @@ enum host_form {
     HOSTS_NODE_FILE /* such a file in place of the job's node file */
 };
 
-/* Lists of names are as is_among() takes them. A `file` is NULL if the launcher is hidden. */
+/* Lists of names are as is_among() takes them. A `file` is null if the launcher is hidden. */
 struct mpi {
     const char *name;
     bool (*recognises)(const struct launcher_file *file);
-    void (*read_line)(struct cmdline *line, char **command); /* NULL if `syntax` says it all */
+    void (*read_line)(struct cmdline *line, char **command); /* null if `syntax` says it all */
     const struct syntax *syntax;
-    /* What the user has set in its files, as NAME=VALUE. May be NULL. */
+    /* What the user has set in its files, as NAME=VALUE. May be null. */
     struct words (*inherited)(void);
-    const char *host_variables; /* give it hosts behind the command line's back; may be NULL */
+    const char *host_variables; /* give it hosts behind the command line's back; may be null */
     enum host_form host_form;
     const char *hosts_option;
     const char *per_host_option; /* what a remedy puts before the ranks for each host */
@@ -43,7 +43,7 @@ struct mpi {
     bool gpu_by_local_rank;      /* its ranks usually take the GPU that has their local number */
     bool daemon_per_run;         /* a host that returns in the list gets a second daemon */
 
-    /* Gives it fixed CPU sets. Returns why it can't take them, having changed nothing, or NULL. */
+    /* Gives it fixed CPU sets. Returns why it can't take them, having changed nothing, or null. */
     const char *(*export_plan)(struct changes *changes, const struct plan *plan,
                                const struct export_context *context);
     bool plan_can_stop_job; /* so it is exported only under --no-agent */
@@ -68,7 +68,7 @@ struct mpi {
     const char *hook_variable;
     bool forwards_preload;
     bool takes_agent_as_program; /* the only launcher whose arguments pbspin changes */
-    const char *hook_needs;      /* settings without which no hook fires; NULL for most */
+    const char *hook_needs;      /* settings without which no hook fires; null for most */
 
     /* Inside a pinned rank: keeps the MPI's library from binding again. */
     void (*settle_rank)(struct changes *changes);
@@ -80,28 +80,28 @@ struct mpi {
 extern const struct mpi mpi_intel, mpi_intel4, mpi_openmpi4, mpi_openmpi5, mpi_mpich, mpi_mvapich,
     mpi_mvapich_rsh, mpi_pals, mpi_mpt, mpi_pbsdsh, mpi_torchrun;
 
-/* Every MPI, ending in NULL. */
+/* Every MPI, ending in null. */
 extern const struct mpi *const mpis[];
 
-/* NULL if there is none by that name. */
+/* Null if there is none by that name. */
 const struct mpi *mpi_named(const char *name);
 
 void mpi_read_line(const struct mpi *mpi, struct cmdline *line, char **command);
 
 struct launcher {
-    const struct mpi *mpi;            /* NULL if it can't be told */
-    const struct launcher_file *file; /* NULL unless the command is that MPI's launcher */
+    const struct mpi *mpi;            /* null if it can't be told */
+    const struct launcher_file *file; /* null unless the command is that MPI's launcher */
     struct cmdline line;              /* empty without `file` */
     bool foreign;                     /* the command is a launcher, but none that pbspin knows */
 };
 
 /*
- * Tells the MPI without running it. `path` is the command's file, or NULL to look it up. `name` is
- * that of --mpi, or NULL.
+ * Tells the MPI without running it. `path` is the command's file, or null to look it up. `name` is
+ * that of --mpi, or null.
  */
 struct launcher launcher_identify(char **command, const char *path, const char *name);
 
-/* A setting in the environment or the user's files that binds or maps the ranks, or NULL. */
+/* A setting in the environment or the user's files that binds or maps the ranks, or null. */
 const char *launcher_inherited_binding(const struct launcher *launcher);
 
 /* Drops the inherited bindings that the launcher would follow, with notes; any, if it is hidden. */
@@ -110,7 +110,7 @@ void launcher_drop_bindings(const struct launcher *launcher, struct changes *cha
 
 bool launcher_has_sibling(const struct launcher_file *file, const char *name);
 
-/* Switches off the binding of an MPI, or with NULL of all those that hooks reach. */
+/* Switches off the binding of an MPI, or with null of all those that hooks reach. */
 void mpi_unbind(const struct mpi *mpi, struct changes *changes);
 
 /* Takes the CPU sets out of a pinned rank, which can't tell to which MPI it belongs. */

@@ -14,5 +14,5 @@ struct devices network_allowed(struct devices nics);
 const char *network_settings(struct devices nics, const struct numbers *chosen, size_t rank,
                              size_t ranks);
 
-/* The adapters that this process's variables select for local rank `rank`, or NULL. */
+/* The adapters that this process's variables select for local rank `rank`, or null. */
 const char *network_selection(size_t rank);

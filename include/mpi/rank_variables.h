@@ -1,8 +1,6 @@
 /* How ranks and launchers are told from other processes. The preload library reads this too. */
 #pragma once
 
-#include <stdbool.h>
-
 /* How a launcher tells a rank who it is. The first row whose `marker` is set applies. */
 static const struct rank_variables {
     char marker[32], local_rank[32], local_count[32], rank[24], size[24];
@@ -27,7 +25,7 @@ static const struct rank_variables {
     {"SLURM_LOCALID", "SLURM_LOCALID", "", "SLURM_PROCID", "SLURM_NTASKS", true},
 };
 
-enum { RANK_VARIABLE_ROWS = sizeof rank_variables / sizeof rank_variables[0] };
+constexpr size_t RANK_VARIABLE_ROWS = sizeof rank_variables / sizeof rank_variables[0];
 
 /* The names of launchers' executable files. */
 #define LAUNCHER_NAMES "mpirun* mpiexec* orterun prterun prte"

@@ -25,7 +25,7 @@ struct grant {
 
 /*
  * What the job holds here. On a host other than the first,
- * `daemon` is the environment of the launcher's daemon, and else NULL. `unshared` says that no
+ * `daemon` is the environment of the launcher's daemon, and else null. `unshared` says that no
  * other job can hold any, which settles it where the scheduler is silent.
  */
 struct grant gpus_granted(const struct machine *machine, struct gpu_hints hints,

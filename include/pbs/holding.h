@@ -17,7 +17,7 @@ struct holding {
 struct holdings {
     struct holding *at; /* in the order of the node file */
     size_t count;
-    const char *unanswered; /* how one of the scheduler's commands failed, or NULL */
+    const char *unanswered; /* how one of the scheduler's commands failed, or null */
 };
 
 /* What the first host can't tell by itself. The scheduler is asked only for these. */
@@ -29,8 +29,8 @@ struct doubts {
 /* There are none outside a job. */
 struct holdings holdings_find(const char *job, struct doubts doubts);
 
-/* A text for holding_here(), or NULL if there are none. */
+/* A text for holding_here(), or null if there are none. */
 const char *holdings_encode(struct holdings holdings);
 
-/* With NULL, it goes by this host's own variables and node file. */
+/* With null, it goes by this host's own variables and node file. */
 struct holding holding_here(const char *encoded);

@@ -3,7 +3,7 @@
 
 #include "mpi/hosts.h"
 
-/* PBS_JOBID, or NULL outside a job. */
+/* PBS_JOBID, or null outside a job. */
 const char *job_id(void);
 
 /* What the node file says of this host. It is read once, and only when asked for. */

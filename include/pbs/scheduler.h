@@ -17,7 +17,7 @@ struct chunk {
 struct chunks {
     struct chunk *at;
     size_t count;
-    const char *unanswered; /* how a command failed, or NULL */
+    const char *unanswered; /* how a command failed, or null */
 };
 
 /*
@@ -27,8 +27,8 @@ struct chunks {
  */
 struct chunks scheduler_chunks(const char *job, bool weigh_hosts);
 
-/* Reads what "qstat -f" printed, and what "pbsnodes" did unless that is NULL. */
+/* Reads what "qstat -f" printed, and what "pbsnodes" did unless that is null. */
 struct chunks chunks_parse(const char *qstat, const char *pbsnodes);
 
-/* The path of one of the scheduler's commands, or NULL. */
+/* The path of one of the scheduler's commands, or null. */
 const char *scheduler_command(const char *name);

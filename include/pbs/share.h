@@ -11,7 +11,7 @@ struct share_hints {
     hwloc_const_bitmap_t domain; /* of the rank or task that pbspin runs inside */
 };
 
-/* A cgroup's cpuset. `cpus` is NULL if it has none. */
+/* A cgroup's cpuset. `cpus` is null if it has none. */
 struct job_group {
     const char *path;
     hwloc_const_bitmap_t cpus, mems;
@@ -38,11 +38,11 @@ enum tenure {
 };
 
 struct share {
-    hwloc_const_bitmap_t held; /* the job's CPUs; if NULL, `source` says why they are unknown */
-    hwloc_const_bitmap_t mask; /* a narrower affinity mask, or NULL */
-    hwloc_const_bitmap_t mems; /* cpuset.mems, or NULL */
+    hwloc_const_bitmap_t held; /* the job's CPUs; if null, `source` says why they are unknown */
+    hwloc_const_bitmap_t mask; /* a narrower affinity mask, or null */
+    hwloc_const_bitmap_t mems; /* cpuset.mems, or null */
     const char *source;
-    const char *cgroup; /* the job's level of the cgroup path, or NULL */
+    const char *cgroup; /* the job's level of the cgroup path, or null */
     enum tenure tenure;
     bool in_child; /* `held` is only the cpuset of one of the job's tasks */
     bool bounds;   /* the CPUs outside `held` belong to others */

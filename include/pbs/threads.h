@@ -13,12 +13,12 @@ enum origin {
 };
 
 struct threads {
-    const char *value; /* as OpenMP gets it, or NULL */
+    const char *value; /* as OpenMP gets it, or null */
     size_t count;      /* 0 when unknown */
     enum origin origin;
 };
 
-/* Reads a value of OMP_NUM_THREADS, given that of NCPUS. Either may be NULL. */
+/* Reads a value of OMP_NUM_THREADS, given that of NCPUS. Either may be null. */
 struct threads threads_parse(const char *value, const char *ncpus);
 struct threads threads_of_count(size_t count, enum origin origin);
 
@@ -39,7 +39,7 @@ size_t threads_for_rank(struct threads threads, bool all_fit, size_t cores, size
 
 /*
  * A rank's count: its own, or the `first` host's where the launcher didn't forward that. `daemon`
- * is the environment of the launcher's daemon on another host, and NULL on the first.
+ * is the environment of the launcher's daemon on another host, and null on the first.
  */
 struct threads threads_of_rank(struct threads first, const struct words *daemon, bool forwarded);
 

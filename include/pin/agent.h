@@ -20,6 +20,6 @@ struct words agent_command(const struct handoff *handoff);
 
 /*
  * pbs_attach resets the mask, so the agent has to come after it. If `command` has it, returns the
- * command with an agent put there; else NULL.
+ * command with an agent put there; else null.
  */
 char **agent_after_attach(const struct handoff *handoff, char **command);

@@ -6,7 +6,7 @@
 /* The record's reservations, as this launch sees them. A described machine has none. */
 struct reservations claim_reservations(const struct handoff *handoff);
 
-/* Why a site's default is not to bind these ranks, or NULL. */
+/* Why a site's default is not to bind these ranks, or null. */
 const char *site_objection(const struct resources *resources, const struct handoff *handoff,
                            const struct workload *workload);
 

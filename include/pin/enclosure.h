@@ -16,7 +16,7 @@ enum enclosure_kind {
 };
 
 struct enclosure {
-    hwloc_const_bitmap_t cpus; /* NULL if there is no enclosure */
+    hwloc_const_bitmap_t cpus; /* null if there is no enclosure */
     enum enclosure_kind kind;
     pid_t holder;   /* the process that has reserved the cores */
     size_t threads; /* a count that pbspin chose, or 0 */
@@ -26,5 +26,5 @@ struct enclosure {
 
 const char *enclosure_encode(struct enclosure enclosure, const char *job);
 
-/* `word` may be NULL. */
+/* `word` may be null. */
 struct enclosure enclosure_decode(const char *word, const char *job);

@@ -45,7 +45,7 @@ struct launch_facts {
 
 struct handoff {
     struct options options;
-    const char *host;   /* the first; NULL if there was no pbspin in front of the launcher */
+    const char *host;   /* the first; null if there was no pbspin in front of the launcher */
     const char *record; /* PBSPIN_RECORD_DIR */
     struct job_facts job;
     struct launch_facts launch;
@@ -63,7 +63,7 @@ struct handoff handoff_receive(struct options options);
 bool handoff_is_from_here(const struct handoff *handoff);
 
 /*
- * Prints the messages that nobody in the same `group` has printed on this host, or with NULL all of
+ * Prints the messages that nobody in the same `group` has printed on this host, or with null all of
  * them. Without a record, only a group's `leader` speaks. Under --strict, a warning is fatal.
  */
 void say_once(const struct options *options, struct messages messages, const char *group,

@@ -17,7 +17,7 @@ enum mode {
     MODE_VERSION,
 };
 
-/* Counts are 0, and sets and texts NULL, when not given. */
+/* Counts are 0, and sets and texts null, when not given. */
 struct options {
     enum mode mode;
     enum shell shell;
@@ -34,16 +34,16 @@ struct options {
     uint64_t typed;      /* for option_is_typed() */
 };
 
-/* Reads the options, and moves `*argv` on to the operands. Returns what is wrong, or NULL. */
+/* Reads the options, and moves `*argv` on to the operands. Returns what is wrong, or null. */
 const char *options_read_typed(struct options *options, char ***argv);
 
 /*
- * The same for a `line` of options alone, which may be NULL. Those that the mode has no use for are
+ * The same for a `line` of options alone, which may be null. Those that the mode has no use for are
  * dropped, and after a mistake all are.
  */
 const char *options_read_inherited(struct options *options, const char *line);
 
-/* Why the typed options don't go together, or NULL. */
+/* Why the typed options don't go together, or null. */
 const char *options_problem(const struct options *options);
 
 /* Whether the option with this long name is on pbspin's own line. */

@@ -17,11 +17,11 @@ struct rank_map {
     size_t ranks;       /* on this host; 0 if nothing gives a count */
     enum certainty certainty;
     bool here_alone;       /* the launch is provably on this host alone */
-    const char *spreading; /* how to use hosts that would stand idle, or NULL */
+    const char *spreading; /* how to use hosts that would stand idle, or null */
     /* Each host's global ranks, as the first and the number of each run; see rank_runs_expand(). */
     struct numbers *runs;
     struct numbers runs_here;
-    /* The runs of those hosts whose agents can't work them out, for rank_runs_find(); or NULL. */
+    /* The runs of those hosts whose agents can't work them out, for rank_runs_find(); or null. */
     const char *host_ranks;
     /* The ranks and the threads of each part of the line, if the threads differ. 0 is unknown. */
     struct numbers parts;

@@ -8,7 +8,7 @@
 
 /*
  * The assignment for local rank `number`, or for whichever is free if that is UNKNOWN_RANK. Its
- * `cpus` are NULL if the host can't be pinned. `launch` is a text that all the launch's ranks here
+ * `cpus` are null if the host can't be pinned. `launch` is a text that all the launch's ranks here
  * have in common. Only a rank that plans gets messages.
  */
 struct assignment roster_take(const char *launch, size_t number, struct handoff handoff,

@@ -19,7 +19,7 @@ struct numbers *gpus_assign(struct devices gpus, const struct machine *machine,
                             const struct plan *plan, size_t each);
 
 /*
- * The index of the adapter nearest to `gpu`, or with NULL to `domain`. Among equals it is the one
+ * The index of the adapter nearest to `gpu`, or with null to `domain`. Among equals it is the one
  * with the least of `loads`, which it adds to.
  */
 size_t nic_assign(struct devices nics, const struct machine *machine, size_t *loads,

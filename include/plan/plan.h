@@ -13,8 +13,8 @@ struct request {
     size_t ranks;
     size_t threads;       /* per rank, or 0 when unknown */
     bool threads_loose;   /* nobody asked for domains as narrow as that count */
-    const size_t *widths; /* cores for each rank, or NULL to let the rules decide */
-    const size_t *gpus;   /* for each of the machine's nodes, the GPUs that draw ranks; or NULL */
+    const size_t *widths; /* cores for each rank, or null to let the rules decide */
+    const size_t *gpus;   /* for each of the machine's nodes, the GPUs that draw ranks; or null */
     struct mapping mapping;
 };
 

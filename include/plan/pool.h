@@ -5,7 +5,7 @@
 
 #include "plan/plan.h"
 
-#define NOBODY SIZE_MAX
+constexpr size_t NOBODY = SIZE_MAX;
 
 /* The cores to plan on, in the machine's order. */
 struct pool {

@@ -14,7 +14,7 @@ struct findings {
     size_t count;
 };
 
-/* A finding with the same message gains the host, which may be NULL. Add hosts in order. */
+/* A finding with the same message gains the host, which may be null. Add hosts in order. */
 void findings_add(struct findings *findings, const char *host, const char *kind,
                   const char *message, const char *remedy);
 

@@ -12,8 +12,8 @@ struct member {
     const char *cgroup;
     const char *job;       /* by its own variables */
     bool belongs;          /* to the job */
-    struct member *parent; /* NULL unless that belongs too */
-    struct member *head;   /* the first process of its rank or task, or NULL */
+    struct member *parent; /* null unless that belongs too */
+    struct member *head;   /* the first process of its rank or task, or null */
     struct rank rank;      /* only its variables and numbers */
     struct enclosure enclosure;
 };
@@ -21,13 +21,13 @@ struct member {
 /* All the host's processes, but for pbspin itself and the kernel's. */
 struct members {
     struct member *at, *end;
-    const char *job;    /* NULL outside a job */
+    const char *job;    /* null outside a job */
     const char *cgroup; /* the job's level of the cgroup path, if one of its processes shows it */
     size_t belonging;
     size_t doubtful; /* processes that can't be read, or that may as well be another job's */
 };
 
-/* With NULL, takes the one job that has ranks or tasks here, or else the user's other processes. */
+/* With null, takes the one job that has ranks or tasks here, or else the user's other processes. */
 struct members members_find(const char *job);
 
 bool member_starts_ranks(const struct member *member);

@@ -19,17 +19,17 @@ struct busy_thread {
 };
 
 /* Times are in thousandths of the time for which a host was watched. */
-enum { WHOLE_TIME = 1000 };
+constexpr unsigned WHOLE_TIME = 1000;
 
 /* A rank with all its processes; or a task, or a busy program, which has no number. */
 struct observed_rank {
     size_t number; /* or UNKNOWN_RANK */
     const char *program;
     const struct mask *mask;    /* where its work may run */
-    const struct mask *planned; /* where pbspin put it, or NULL */
+    const struct mask *planned; /* where pbspin put it, or null */
     struct busy_thread *busy;
-    const char *nics;    /* with commas between, or NULL */
-    const char *setting; /* by which the user binds it or its threads, or NULL */
+    const char *nics;    /* with commas between, or null */
+    const char *setting; /* by which the user binds it or its threads, or null */
     pid_t pid;
     unsigned busy_count;
     unsigned threads;     /* its OMP_NUM_THREADS, or 0 */
@@ -50,7 +50,7 @@ struct readiness {
 
 struct observed_host {
     const char *name;
-    const struct mask *held; /* the job's CPUs, or NULL */
+    const struct mask *held; /* the job's CPUs, or null */
     const char *source;
     size_t slots; /* the job's, or 0 if unknown */
     struct observed_rank *ranks;
@@ -59,9 +59,9 @@ struct observed_host {
     size_t waiting;     /* tasks and launches that wait for cores */
     size_t unreadable;  /* processes that may be the job's, but can't be told */
     const char
-        *intruder; /* another program that is busy on the CPUs of ranks that starve, or NULL */
+        *intruder; /* another program that is busy on the CPUs of ranks that starve, or null */
     bool lacks_pbspin;
-    const char *silence; /* why the host has not answered, or NULL */
+    const char *silence; /* why the host has not answered, or null */
     struct readiness readiness;
     struct messages messages;
 };

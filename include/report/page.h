@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "host/machine.h"
 
-enum { PAGE_WIDTH = 80 };
+constexpr size_t PAGE_WIDTH = 80;
 
 /* Adds `lead` and `body` as a paragraph whose further lines are indented by `indent`. */
 void page_add_wrapped(struct text *page, const char *lead, size_t indent, const char *body);

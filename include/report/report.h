@@ -9,7 +9,7 @@ enum report_kind { REPORT_DRY_RUN, REPORT_CHECK, REPORT_VERIFY };
 
 struct report {
     enum report_kind kind;
-    const struct launch *launch; /* NULL for --verify, like `outcome` */
+    const struct launch *launch; /* null for --verify, like `outcome` */
     const struct outcome *outcome;
     const char *job;
     struct observed_hosts hosts;
@@ -59,19 +59,19 @@ int check_launch(struct invocation invocation);
 
 /*
  * In probe.c. --check runs this in the program's place, and it prints the records of observed.h.
- * `program` is the one whose libraries are to be looked at, or NULL. Returns the exit status.
+ * `program` is the one whose libraries are to be looked at, or null. Returns the exit status.
  */
 int probe_report(const struct handoff *handoff, const char *program);
 
 /* In front of the probe. The preload library needs a dynamic program, and the starter is none. */
 #define PROBE_CARRIER "/usr/bin/env"
 
-/* In verify.c. Prints the report and returns the exit status. `job` is NULL for the current one. */
+/* In verify.c. Prints the report and returns the exit status. `job` is null for the current one. */
 int verify(const struct options *options, const char *job);
 
 /*
- * In running.c. Watches a job's processes here for a quarter of a second. If `*job` is NULL, it
- * becomes the one job that has ranks or tasks here. `held` is NULL if nothing is known of the job.
+ * In running.c. Watches a job's processes here for a quarter of a second. If `*job` is null, it
+ * becomes the one job that has ranks or tasks here. `held` is null if nothing is known of the job.
  */
 struct observed_host running_observe(const char **job, const struct machine *machine);
 

@@ -15,7 +15,7 @@ static struct change *find(const struct changes *changes, const char *name)
     for (size_t i = 0; i < changes->count; i++)
         if (equal(changes->at[i].name, name))
             return &changes->at[i];
-    return NULL;
+    return nullptr;
 }
 
 void changes_set(struct changes *changes, const char *name, const char *value)
@@ -31,14 +31,14 @@ void changes_set(struct changes *changes, const char *name, const char *value)
 static void unset(struct changes *changes, const char *pattern)
 {
     if (!strchr(pattern, '*')) {
-        changes_set(changes, pattern, NULL);
+        changes_set(changes, pattern, nullptr);
         return;
     }
     for (char **variable = environ; *variable; variable++) {
         const char *name =
             is_among(*variable, pattern) ? copy_of(*variable, strcspn(*variable, "=")) : "";
         if (is_variable_name(name))
-            changes_set(changes, name, NULL);
+            changes_set(changes, name, nullptr);
     }
 }
 
@@ -63,7 +63,7 @@ const char *variable_among(const char *names)
         if (is_among(name, names))
             return *variable;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *changes_get(const struct changes *changes, const char *name)
@@ -103,7 +103,7 @@ bool is_variable_name(const char *name)
 
 const char *shell_quote(const char *word, enum shell shell)
 {
-    struct text quoted = {0};
+    struct text quoted = {};
     text_append(&quoted, "'", 1);
     for (; *word; word++) {
         /* csh expands '!' inside quotes, and its backquotes turn a newline into a space. */

@@ -7,7 +7,7 @@
 
 static const char *unless_zero(size_t number)
 {
-    return number ? format("%zu", number) : NULL;
+    return number ? format("%zu", number) : nullptr;
 }
 
 static const char *write_value(enum field_type type, const void *member)
@@ -23,11 +23,11 @@ static const char *write_value(enum field_type type, const void *member)
         return unless_zero(*(const bool *)member);
     case FIELD_SET: {
         hwloc_const_bitmap_t set = *(const hwloc_const_bitmap_t *)member;
-        return !set ? NULL : hwloc_bitmap_isfull(set) ? "all" : set_format(set);
+        return !set ? nullptr : hwloc_bitmap_isfull(set) ? "all" : set_format(set);
     }
     default: {
         const struct numbers *numbers = member;
-        return numbers->count ? numbers_format(*numbers) : NULL;
+        return numbers->count ? numbers_format(*numbers) : nullptr;
     }
     }
 }
@@ -47,8 +47,9 @@ static bool read_value(enum field_type type, void *member, const char *value)
     case FIELD_FLAG:
         return *(bool *)member = equal(value, "1");
     case FIELD_SET:
-        *(hwloc_const_bitmap_t *)member = equal(value, "all") ? set_full() : set_parse(value, NULL);
-        return *(hwloc_const_bitmap_t *)member != NULL;
+        *(hwloc_const_bitmap_t *)member =
+            equal(value, "all") ? set_full() : set_parse(value, nullptr);
+        return *(hwloc_const_bitmap_t *)member != nullptr;
     default:
         *(struct numbers *)member = numbers_parse(value, 0, MAX_JOB_RANKS);
         return ((struct numbers *)member)->count > 0;
@@ -57,7 +58,7 @@ static bool read_value(enum field_type type, void *member, const char *value)
 
 const char *fields_encode(const struct field *fields, const void *object)
 {
-    struct words pairs = {0};
+    struct words pairs = {};
     for (const struct field *field = fields; field->name; field++) {
         const char *value = write_value(field->type, (const char *)object + field->offset);
         if (value)
@@ -68,7 +69,7 @@ const char *fields_encode(const struct field *fields, const void *object)
 
 bool fields_decode(const struct field *fields, void *object, char *word)
 {
-    bool intact = word != NULL;
+    bool intact = word != nullptr;
     for (char *value; intact && (value = strsep(&word, "@"));) {
         const char *name = strsep(&value, "=");
         const struct field *field = fields;
@@ -84,7 +85,7 @@ bool fields_decode(const struct field *fields, void *object, char *word)
 const char *fields_encode_list(const struct field *fields, const void *items, size_t size,
                                size_t count)
 {
-    struct text lines = {0};
+    struct text lines = {};
     for (size_t i = 0; i < count; i++)
         text_add(&lines, "%s\n", fields_encode(fields, (const char *)items + i * size));
     return lines.chars ? lines.chars : "";
@@ -92,12 +93,12 @@ const char *fields_encode_list(const struct field *fields, const void *items, si
 
 void *fields_decode_list(const struct field *fields, char *lines, size_t size, size_t *count)
 {
-    char *items = NULL;
+    char *items = nullptr;
     for (*count = 0; lines && *lines; ++*count) {
         items = arena_grow(items, *count, size);
         if (!fields_decode(fields, items + *count * size, strsep(&lines, "\n"))) {
             *count = 0;
-            return NULL;
+            return nullptr;
         }
     }
     return items;

@@ -13,13 +13,13 @@
 
 struct text file_read_open(int fd, size_t most)
 {
-    struct text text = {0};
+    struct text text = {};
     char chunk[16384];
     ssize_t length;
     do {
         length = read(fd, chunk, MIN(sizeof chunk, most - text.length));
         if (length < 0)
-            return (struct text){0};
+            return (struct text){};
         text_append(&text, chunk, (size_t)length);
     } while (length > 0);
     return text;
@@ -29,7 +29,7 @@ struct text file_read(const char *path, size_t most)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return (struct text){0};
+        return (struct text){};
     const struct text text = file_read_open(fd, most);
     const int error = errno;
     close(fd);
@@ -50,15 +50,15 @@ bool file_exists(const char *path)
 
 const char *file_real_path(const char *path)
 {
-    char *real = realpath(path, NULL);
-    return real ? arena_adopt(real, free) : NULL;
+    char *real = realpath(path, nullptr);
+    return real ? arena_adopt(real, free) : nullptr;
 }
 
 struct words file_glob(const char *pattern)
 {
-    struct words paths = {0};
-    glob_t found = {0};
-    if (glob(pattern, GLOB_BRACE, NULL, &found) == 0)
+    struct words paths = {};
+    glob_t found = {};
+    if (glob(pattern, GLOB_BRACE, nullptr, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc; i++)
             words_add(&paths, format("%s", found.gl_pathv[i]));
     globfree(&found);
@@ -72,5 +72,5 @@ const char *file_unnamed(struct text content)
     /* Well above the standard streams, in case one of them is closed. */
     const char *path = format("/dev/fd/%d", written ? fcntl(fd, F_DUPFD, 10) : -1);
     close(fd);
-    return file_exists(path) ? path : NULL;
+    return file_exists(path) ? path : nullptr;
 }

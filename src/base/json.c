@@ -54,7 +54,7 @@ void json_strings(struct text *json, const char *name, struct words values)
 {
     json_open(json, name, '[');
     for (size_t i = 0; i < values.count; i++)
-        json_string(json, NULL, values.at[i]);
+        json_string(json, nullptr, values.at[i]);
     json_close(json, ']');
 }
 

@@ -41,7 +41,7 @@ void die(const char *pattern, ...)
             *next = '?';
 
     void (*const rescue)(const char *) = rescuer;
-    rescuer = NULL;
+    rescuer = nullptr;
     if (rescue)
         rescue(line);
     fprintf(stderr, "pbspin: %s\n", line);
@@ -64,7 +64,7 @@ void tell(struct messages *list, enum message_kind kind, const char *pattern, ..
 {
     va_list arguments;
     va_start(arguments, pattern);
-    messages_add(list, (struct message){kind, NULL, format_list(pattern, arguments)});
+    messages_add(list, (struct message){kind, nullptr, format_list(pattern, arguments)});
     va_end(arguments);
 }
 

@@ -47,7 +47,7 @@ size_t set_size(hwloc_const_bitmap_t set)
     return (size_t)hwloc_bitmap_weight(set);
 }
 
-/* Reads the number at *text and moves past it and its blanks. Returns the problem, or NULL. */
+/* Reads the number at *text and moves past it and its blanks. Returns the problem, or null. */
 static const char *read_member(const char **text, unsigned *member)
 {
     *text += strspn(*text, " \t");
@@ -59,7 +59,7 @@ static const char *read_member(const char **text, unsigned *member)
         return format("numbers go up to %d", MAX_CPU_NUMBER);
     *member = (unsigned)number;
     *text = end + strspn(end, " \t");
-    return NULL;
+    return nullptr;
 }
 
 /* hwloc's own parser reads "010" as octal, "4-" as endless and "7-4" as empty, all in silence. */
@@ -79,7 +79,7 @@ hwloc_bitmap_t set_parse(const char *text, const char **problem)
         if (cause) {
             if (problem)
                 *problem = cause;
-            return NULL;
+            return nullptr;
         }
         hwloc_bitmap_set_range(set, first, (int)last);
     }
@@ -88,14 +88,14 @@ hwloc_bitmap_t set_parse(const char *text, const char **problem)
 
 const char *set_format(hwloc_const_bitmap_t set)
 {
-    char *list = NULL;
+    char *list = nullptr;
     hwloc_bitmap_list_asprintf(&list, set);
     return arena_adopt(list, free);
 }
 
 const char *set_spell_out(hwloc_const_bitmap_t set, const char *separator)
 {
-    struct words members = {0};
+    struct words members = {};
     for (int member = -1; (member = hwloc_bitmap_next(set, member)) >= 0;)
         words_add(&members, format("%d", member));
     return words_join(members, separator);

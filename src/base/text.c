@@ -10,8 +10,8 @@
 
 char *format_list(const char *pattern, va_list arguments)
 {
-    char *result = NULL;
-    return arena_adopt(vasprintf(&result, pattern, arguments) < 0 ? NULL : result, free);
+    char *result = nullptr;
+    return arena_adopt(vasprintf(&result, pattern, arguments) < 0 ? nullptr : result, free);
 }
 
 char *format(const char *pattern, ...)
@@ -30,7 +30,7 @@ char *copy_of(const char *start, size_t length)
 
 char *duplicate(const char *text)
 {
-    return text ? arena_adopt(strdup(text), free) : NULL;
+    return text ? arena_adopt(strdup(text), free) : nullptr;
 }
 
 static void make_room(struct text *text, size_t length)
@@ -73,7 +73,7 @@ void words_add(struct words *words, const char *word)
         words->at = arena_alloc(1, sizeof *words->at);
     words->at = arena_grow(words->at, words->count + 1, sizeof *words->at);
     words->at[words->count++] = word;
-    words->at[words->count] = NULL;
+    words->at[words->count] = nullptr;
 }
 
 void words_add_all(struct words *words, const char *const *list)
@@ -84,7 +84,7 @@ void words_add_all(struct words *words, const char *const *list)
 
 char **command_insert(char **command, char **before, struct words inserted)
 {
-    struct words words = {0};
+    struct words words = {};
     while (command < before)
         words_add(&words, *command++);
     words_add_all(&words, inserted.at);
@@ -94,7 +94,7 @@ char **command_insert(char **command, char **before, struct words inserted)
 
 struct words words_split(const char *text, const char *separators)
 {
-    struct words words = {0};
+    struct words words = {};
     char *rest = duplicate(text);
     for (const char *word; (word = strsep(&rest, separators));)
         if (*word)
@@ -115,7 +115,7 @@ void words_sort(struct words words)
 
 const char *words_join(struct words words, const char *separator)
 {
-    struct text text = {0};
+    struct text text = {};
     for (size_t i = 0; i < words.count; i++) {
         text_append(&text, separator, i ? strlen(separator) : 0);
         text_append(&text, words.at[i], strlen(words.at[i]));
@@ -178,7 +178,7 @@ bool parse_number(const char *text, size_t most, size_t *number)
 
 const char *percent_encode(const char *text)
 {
-    struct text word = {0};
+    struct text word = {};
     for (; *text; text++) {
         if (isalnum((unsigned char)*text) || strchr("/._-+,", *text))
             text_append(&word, text, 1);
@@ -195,7 +195,7 @@ const char *percent_decode(const char *word)
     char *text = arena_alloc(strlen(word) + 1, 1);
     for (char *next = text; *word; word++) {
         if (*word == '%' && isxdigit((unsigned char)word[1]) && isxdigit((unsigned char)word[2])) {
-            *next++ = (char)strtoul((const char[]){word[1], word[2], '\0'}, NULL, 16);
+            *next++ = (char)strtoul((const char[]){word[1], word[2], '\0'}, nullptr, 16);
             word += 2;
         } else {
             *next++ = *word;
@@ -258,12 +258,12 @@ void numbers_add(struct numbers *numbers, size_t number)
 
 struct numbers numbers_parse(const char *text, size_t least, size_t most)
 {
-    struct numbers numbers = {0};
+    struct numbers numbers = {};
     char *rest = duplicate(text);
     for (const char *word; (word = strsep(&rest, ","));) {
         size_t number = 0;
         if (!parse_number(word, most, &number) || number < least)
-            return (struct numbers){0};
+            return (struct numbers){};
         numbers_add(&numbers, number);
     }
     return numbers;
@@ -271,7 +271,7 @@ struct numbers numbers_parse(const char *text, size_t least, size_t most)
 
 const char *numbers_format(struct numbers numbers)
 {
-    struct words words = {0};
+    struct words words = {};
     for (size_t i = 0; i < numbers.count; i++)
         words_add(&words, format("%zu", numbers.at[i]));
     return words_join(words, ",");

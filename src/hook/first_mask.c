@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 
 /* Borrowed from the program's own libc. */
-__attribute__((weak)) long syscall(long number, ...);
-__attribute__((weak)) const char *gnu_get_libc_version(void);
+[[gnu::weak]] long syscall(long number, ...);
+[[gnu::weak]] const char *gnu_get_libc_version(void);
 
 static unsigned long first_mask[128];
 static long first_mask_bytes;
@@ -22,7 +22,7 @@ static void restore_first_mask(void)
         syscall(SYS_sched_setaffinity, 0, first_mask_bytes, first_mask);
 }
 
-__attribute__((used)) static void (*note_first_mask(void))(void)
+[[gnu::used]] static void (*note_first_mask(void))(void)
 {
     const char *version = early_version ? early_version() : "";
     if (version[0] == '2' && (version[2] - '0') * 10 + version[3] - '0' < 34)
@@ -34,7 +34,7 @@ __attribute__((used)) static void (*note_first_mask(void))(void)
  * musl refuses a library that needs an ifunc. So the symbol has two versions: glibc takes the ifunc
  * that is asked for, and musl, which ignores versions, takes the plain default. See preload.map.
  */
-__attribute__((ifunc("note_first_mask"))) void restore_through_ifunc(void);
-void restore_plainly(void) __attribute__((alias("restore_first_mask")));
+[[gnu::ifunc("note_first_mask")]] void restore_through_ifunc(void);
+[[gnu::alias("restore_first_mask")]] void restore_plainly(void);
 __asm__(".symver restore_through_ifunc, pbspin_restore_mask@GLIBC_ONLY");
 __asm__(".symver restore_plainly, pbspin_restore_mask@@ANY_LIBC");

@@ -18,7 +18,7 @@ static const char *path_problem(const char *path)
             return format("its path '%s' holds '%c', which launchers' hooks cannot carry; install "
                           "it elsewhere",
                           path, *next);
-    return NULL;
+    return nullptr;
 }
 
 /* Beside the program in the build directory, and under lib/ in an installation. */
@@ -80,13 +80,13 @@ static void cut(struct changes *changes, const char *name, const char *start, co
     else if (start > value)
         start--;
     const char *rest = format("%.*s%s", (int)(start - value), value, end);
-    changes_set(changes, name, *rest ? rest : NULL);
+    changes_set(changes, name, *rest ? rest : nullptr);
 }
 
 static const char *find_in(const struct changes *changes, const char *name, const char *needle)
 {
     const char *value = changes_get(changes, name);
-    return value ? strstr(value, needle) : NULL;
+    return value ? strstr(value, needle) : nullptr;
 }
 
 static void remove_agent(struct changes *changes, const char *name)
@@ -114,7 +114,7 @@ void hooks_remove(struct changes *changes)
         cut(changes, "LD_PRELOAD", entry, entry, ": ");
         preloaded = true;
     }
-    const char *option = preloaded ? find_in(changes, "ASAN_OPTIONS", asan_option) : NULL;
+    const char *option = preloaded ? find_in(changes, "ASAN_OPTIONS", asan_option) : nullptr;
     if (option)
         cut(changes, "ASAN_OPTIONS", option, option, ":, ");
     changes_add_settings(changes, AGENT_VARIABLE "* " PREFIX_VARIABLE "* " INHERITED_VARIABLE

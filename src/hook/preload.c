@@ -13,11 +13,12 @@
 #include "mpi/rank_variables.h"
 
 /* Borrowed from the program's own libc. */
-__attribute__((weak)) long syscall(long number, ...);
-__attribute__((weak)) unsigned long getauxval(unsigned long type);
-__attribute__((weak)) const char *gnu_get_libc_version(void);
+[[gnu::weak]] long syscall(long number, ...);
+[[gnu::weak]] unsigned long getauxval(unsigned long type);
+[[gnu::weak]] const char *gnu_get_libc_version(void);
 
-enum { MAX_PATH = 4096, SIGCHLD = 17 };
+constexpr size_t MAX_PATH = 4096;
+constexpr int SIGCHLD = 17;
 
 /* Undoes what a runtime has done to the mask before this library's turn; see first_mask.c. */
 void restore_as_asked(void);
@@ -31,12 +32,12 @@ const char *__asan_default_options(void)
     return "verify_asan_link_order=0";
 }
 
-/* What follows `prefix` in `text`, or NULL if that is not how it starts. */
+/* What follows `prefix` in `text`, or null if that is not how it starts. */
 static const char *after(const char *text, const char *prefix)
 {
     while (*prefix && *text == *prefix)
         text++, prefix++;
-    return *prefix ? NULL : text;
+    return *prefix ? nullptr : text;
 }
 
 static size_t length_of(const char *text)
@@ -80,7 +81,7 @@ static const char *base_name(const char *path)
     return name;
 }
 
-/* The NAME=VALUE entry, or NULL. */
+/* The NAME=VALUE entry, or null. */
 static char *entry_of(char **environment, const char *name)
 {
     for (; *name && *environment; environment++) {
@@ -88,15 +89,15 @@ static char *entry_of(char **environment, const char *name)
         if (rest && *rest == '=')
             return *environment;
     }
-    return NULL;
+    return nullptr;
 }
 
-/* NULL if it is unset or empty. */
+/* Null if it is unset or empty. */
 static char *value_of(char **environment, const char *name)
 {
     char *entry = entry_of(environment, name);
-    char *value = entry ? entry + length_of(name) + 1 : NULL;
-    return value && *value ? value : NULL;
+    char *value = entry ? entry + length_of(name) + 1 : nullptr;
+    return value && *value ? value : nullptr;
 }
 
 /* A process is a rank if it has a rank's variables, and they aren't just those of the job. */
@@ -114,7 +115,7 @@ static const struct rank_variables *rank_row(char **environment)
                 return row;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Reads the command line that the kernel was given. Without `bytes`, only measures it. */
@@ -134,6 +135,7 @@ static size_t read_command_line(char *bytes, size_t size)
 static char **add_words(char **words, char *bytes, size_t size, char separator)
 {
     for (char *start = bytes, *next = bytes; next < bytes + size; next++) {
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it supposes that sizes wrap. */
         if (*next == separator || !*next) {
             *next = '\0';
             *words++ = start;
@@ -182,13 +184,13 @@ static bool is_alive(const char *program, char **environment)
         const long nowhere = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
         syscall(SYS_dup3, nowhere, 1, 0);
         syscall(SYS_dup3, nowhere, 2, 0);
-        syscall(SYS_execve, program, (const char *[]){program, ALIVE_OPTION, NULL}, environment);
+        syscall(SYS_execve, program, (const char *[]){program, ALIVE_OPTION, nullptr}, environment);
         syscall(SYS_exit_group, 1);
     }
     int status = 0;
     if (child > 0)
-        syscall(SYS_wait4, child, &status, 0, NULL);
-    syscall(SYS_rt_sigaction, SIGCHLD, inherited, NULL, sizeof(long));
+        syscall(SYS_wait4, child, &status, 0, nullptr);
+    syscall(SYS_rt_sigaction, SIGCHLD, inherited, nullptr, sizeof(long));
     return status == ALIVE_STATUS << 8;
 }
 
@@ -197,14 +199,14 @@ static bool restart(const char *hook, int argc, char **argv, char **environment)
 {
     /* In "ld.so ./app", the loader has taken itself and its options out of argv. */
     const bool through_loader = getauxval(AT_BASE) == 0;
-    const size_t line_size = through_loader ? read_command_line(NULL, 0) : 0;
+    const size_t line_size = through_loader ? read_command_line(nullptr, 0) : 0;
     const size_t hook_size = length_of(hook) + 1;
     char bytes[hook_size + line_size];
     put(bytes, hook, hook_size - 1);
     read_command_line(bytes + hook_size, line_size);
 
     size_t most = (size_t)argc + 3;
-    for (size_t i = 0; i < sizeof bytes; i++)
+    for (size_t i = 0; i < hook_size + line_size; i++)
         most += bytes[i] == ' ' || !bytes[i];
     char *words[most];
     char **end = add_words(words, bytes, hook_size, ' ');
@@ -227,7 +229,7 @@ static bool restart(const char *hook, int argc, char **argv, char **environment)
     end = add_words(end, bytes + hook_size, line_size, '\0');
     while (!through_loader && *argv)
         *end++ = *argv++;
-    *end = NULL;
+    *end = nullptr;
     restore_mask();
     syscall(SYS_execve, words[0], words, environment);
     return true;
@@ -267,21 +269,21 @@ static bool is_container(void)
 }
 
 /* Only glibc hands a constructor these arguments. */
-__attribute__((constructor)) static void enter(int argc, char **argv, char **environment)
+[[gnu::constructor]] static void enter(int argc, char **argv, char **environment)
 {
     if (!gnu_get_libc_version || !getauxval || argc < 1)
         return;
     char *hook = value_of(environment, PREFIX_VARIABLE);
-    const struct rank_variables *row = NULL;
+    const struct rank_variables *row = nullptr;
     if (!hook || !is_launcher()) {
         char *agent = value_of(environment, AGENT_VARIABLE);
-        row = agent ? rank_row(environment) : NULL;
+        row = agent ? rank_row(environment) : nullptr;
         hook = row ? agent : hook;
         if (!row && !(hook && is_container()))
             return;
     }
     if (!is_under_valgrind(environment) && restart(hook, argc, argv, environment)) {
-        const char *local = row ? value_of(environment, row->local_rank) : NULL;
+        const char *local = row ? value_of(environment, row->local_rank) : nullptr;
         if (!is_among("--site", hook) && (local ? is_among(local, "0") : !is_container()))
             complain(hook);
         /* Emptied, so that the children don't try again. */

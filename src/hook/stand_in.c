@@ -25,7 +25,7 @@ static const char *mark_of(const char *path)
 
 bool stand_in_resolve(char **command)
 {
-    const char *path = command[0] ? program_find(command[0], NULL) : NULL;
+    const char *path = command[0] ? program_find(command[0], nullptr) : nullptr;
     if (!path || !is_stand_in(path))
         return false;
 
@@ -36,7 +36,7 @@ bool stand_in_resolve(char **command)
     for (size_t i = 0; i <= directories.count; i++) {
         char *real =
             i ? format("%s/%s", directories.at[i - 1], base_name(path)) : format("%s.real", path);
-        if (program_find(real, NULL) && !is_stand_in(real) && !strstr(tried, mark_of(real))) {
+        if (program_find(real, nullptr) && !is_stand_in(real) && !strstr(tried, mark_of(real))) {
             setenv(TRIED_VARIABLE, format("%s%s", tried, mark_of(real)), 1);
             command[0] = real;
             return true;

@@ -4,7 +4,6 @@
  * it. It hides the variable and execs pbspin, which puts it back.
  */
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +24,7 @@ int main(int argc, char **argv)
     /* In the build directory, and in an installation. */
     static const char *const places[] = {"pbspin", "../../bin/pbspin"};
     char path[PATH_MAX + sizeof "../../bin/pbspin"] = "";
-    char *slash = readlink("/proc/self/exe", path, PATH_MAX) > 0 ? strrchr(path, '/') : NULL;
+    char *slash = readlink("/proc/self/exe", path, PATH_MAX) > 0 ? strrchr(path, '/') : nullptr;
 
     rename_variable("LD_PRELOAD=", HIDDEN_PRELOAD "=");
     for (size_t i = 0; slash && i < sizeof places / sizeof *places; i++) {
@@ -37,7 +36,7 @@ int main(int argc, char **argv)
     rename_variable(HIDDEN_PRELOAD "=", "LD_PRELOAD=");
     unsetenv(AGENT_VARIABLE);
     unsetenv(PREFIX_VARIABLE);
-    const char *file = NULL;
+    const char *file = nullptr;
     bool site = false;
     int word = 1;
     for (; word < argc && strcmp(argv[word], "--") != 0; word++) {

@@ -11,7 +11,7 @@ static const char *stamp_of(const char *value)
 
 void undo_remember(struct changes *changes)
 {
-    struct words entries = {0};
+    struct words entries = {};
     for (size_t i = 0; i < changes->count; i++) {
         const struct change *change = &changes->at[i];
         const char *old = getenv(change->name);
@@ -26,14 +26,14 @@ void undo_remember(struct changes *changes)
 
 struct changes undo_exports(const char *kept)
 {
-    struct changes changes = {0};
+    struct changes changes = {};
     const struct words entries = words_split(getenv(UNDO_VARIABLE), ":");
     for (size_t i = 0; i < entries.count; i++) {
         char *old = format("%s", entries.at[i]);
         char *stamp = strsep(&old, "=");
         const char *name = strsep(&stamp, ".");
         if (is_variable_name(name) && !equal(name, kept) && equal(stamp, stamp_of(getenv(name))))
-            changes_set(&changes, name, old ? percent_decode(old) : NULL);
+            changes_set(&changes, name, old ? percent_decode(old) : nullptr);
     }
     hooks_remove(&changes);
     changes_apply(&changes);

@@ -9,10 +9,8 @@
 #include "base/arena.h"
 #include "base/bounds.h"
 
-enum {
-    WORD_BITS = sizeof(unsigned long) * CHAR_BIT,
-    MASK_WORDS = (MAX_CPU_NUMBER + 1) / WORD_BITS,
-};
+constexpr size_t WORD_BITS = sizeof(unsigned long) * CHAR_BIT;
+constexpr size_t MASK_WORDS = (MAX_CPU_NUMBER + 1) / WORD_BITS;
 
 struct kernel_mask {
     unsigned long *words;
@@ -59,7 +57,7 @@ hwloc_bitmap_t affinity_reach(void)
 
 const char *memory_policy_name(enum memory_policy policy)
 {
-    return policy == MEMORY_BIND ? "bind" : policy == MEMORY_INTERLEAVE ? "interleave" : NULL;
+    return policy == MEMORY_BIND ? "bind" : policy == MEMORY_INTERLEAVE ? "interleave" : nullptr;
 }
 
 bool affinity_bind_memory(enum memory_policy policy, hwloc_const_bitmap_t nodes)

@@ -18,11 +18,11 @@ static const char digits[] = "0123456789";
 
 const char *job_cgroup_in_listing(const char *listing)
 {
-    const char *unified = NULL;
+    const char *unified = nullptr;
     const struct words lines = words_split(listing, "\n");
     for (size_t i = 0; i < lines.count; i++) {
         const char *controllers = strchr(lines.at[i], ':');
-        const char *path = controllers ? strchr(++controllers, ':') : NULL;
+        const char *path = controllers ? strchr(++controllers, ':') : nullptr;
         if (!path)
             continue;
         if (path == controllers)
@@ -42,7 +42,7 @@ const char *job_cgroup_of_process(pid_t pid)
 static long array_index(const char *rest)
 {
     const size_t opener = starts_with(rest, "\\x5b") ? 4 : strspn(rest, "[-");
-    return opener && isdigit((unsigned char)rest[opener]) ? strtol(rest + opener, NULL, 10) : -1;
+    return opener && isdigit((unsigned char)rest[opener]) ? strtol(rest + opener, nullptr, 10) : -1;
 }
 
 /* "12.srv" or "pbspro-12.srv.slice" for job 12, but neither "user-12.slice" nor "node12". */
@@ -68,14 +68,13 @@ const char *job_cgroup_level(const char *path, const char *job)
             return copy_of(path, (size_t)(name - path) + length);
         name += length;
     }
-    return NULL;
+    return nullptr;
 }
 
 #ifdef HAVE_LIBCGROUP
 /* libcgroup's own logger writes to standard output, where --env's shell code goes. */
-static void log_nothing(void *data, int level, const char *pattern, va_list arguments)
+static void log_nothing(void *, int, const char *, va_list)
 {
-    (void)data, (void)level, (void)pattern, (void)arguments;
 }
 #endif
 
@@ -85,7 +84,7 @@ static const char *mount_point(void)
     static char *mount;
     if (!looked) {
 #ifdef HAVE_LIBCGROUP
-        cgroup_set_logger(log_nothing, CGROUP_LOG_ERROR, NULL);
+        cgroup_set_logger(log_nothing, CGROUP_LOG_ERROR, nullptr);
 #endif
         if (cgroup_init() == 0 && cgroup_get_subsys_mount_point("cpuset", &mount) == 0)
             arena_adopt(mount, free);
@@ -96,20 +95,20 @@ static const char *mount_point(void)
 
 bool job_cgroup_is_mounted(void)
 {
-    return mount_point() != NULL;
+    return mount_point() != nullptr;
 }
 
 /* By the file's name, as cgroup_get_cgroup() finds no values on a `noprefix` mount. */
 static hwloc_bitmap_t read_list(const char *path, const char *file)
 {
     char list[32768] = "";
-    void *handle = NULL;
+    void *handle = nullptr;
     const int status =
         cgroup_read_value_begin("cpuset", path, (char *)file, &handle, list, sizeof list - 1);
     if (handle)
         cgroup_read_value_end(&handle);
-    hwloc_bitmap_t set = status == 0 ? set_parse(list, NULL) : NULL;
-    return set && !hwloc_bitmap_iszero(set) ? set : NULL;
+    hwloc_bitmap_t set = status == 0 ? set_parse(list, nullptr) : nullptr;
+    return set && !hwloc_bitmap_iszero(set) ? set : nullptr;
 }
 
 static hwloc_bitmap_t read_setting(const char *path, const char *name)
@@ -134,7 +133,7 @@ struct cpuset job_cgroup_read(const char *path, const char *job)
         const char *slash = strrchr(path, '/');
         path = slash ? copy_of(path, (size_t)(slash - path)) : "";
     }
-    return (struct cpuset){0};
+    return (struct cpuset){};
 }
 
 static bool has_process_of(const char *directory, const char *job)
@@ -144,7 +143,7 @@ static bool has_process_of(const char *directory, const char *job)
         const struct words pids = words_split(file_read(lists.at[i], 1 << 16).chars, "\n");
         for (size_t k = 0; k < pids.count; k++) {
             const struct words environment =
-                process_environment((pid_t)strtol(pids.at[k], NULL, 10));
+                process_environment((pid_t)strtol(pids.at[k], nullptr, 10));
             if (job_cgroup_level(environment_get(environment, "PBS_JOBID"), job))
                 return true;
         }
@@ -162,14 +161,14 @@ const char *job_cgroup_search(const char *job)
 {
     const struct words found = job_cgroup_is_mounted()
                                    ? file_glob(format("%s/{*,*/*}/*[0-9]*", mount_point()))
-                                   : (struct words){0};
+                                   : (struct words){};
     for (size_t i = 0; i < found.count; i++) {
         const char *path = found.at[i] + strlen(mount_point());
         if (equal(job_cgroup_level(path, job), path) &&
             (job_cgroup_is_certain(path, job) || has_process_of(found.at[i], job)))
             return path;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* By the usual mount points, as every launch outside a job asks, and libcgroup is slow to start. */
@@ -192,7 +191,7 @@ bool job_cgroup_is_some_jobs(const char *path)
 bool job_cgroup_is_hidden(void)
 {
     /* The kernel's constant for the first cgroup namespace. */
-    static const ino_t initial = 0xEFFFFFFB;
+    constexpr ino_t initial = 0xEFFFFFFB;
     struct stat status;
     return stat("/proc/self/ns/cgroup", &status) == 0 && status.st_ino != initial &&
            equal(job_cgroup_of_process(getpid()), "/");

@@ -17,10 +17,12 @@
 #include "host/program.h"
 
 /* The grace is between asking the children to end and killing them. */
-enum { GRACE_MILLISECONDS = 1000, AT_ONCE = 256, MAX_OUTPUT_BYTES = 1 << 30 };
+constexpr int GRACE_MILLISECONDS = 1000;
+constexpr size_t AT_ONCE = 256;
+constexpr size_t MAX_OUTPUT_BYTES = 1 << 30;
 
 struct running {
-    struct child *child; /* NULL if this one is free */
+    struct child *child; /* null if this one is free */
     pid_t pid;
     int output; /* -1 once it is at its end */
 };
@@ -46,7 +48,7 @@ static struct running start(struct child *child, const sigset_t *mask)
     if (pid == 0) {
         setpgid(0, 0);
         prctl(PR_SET_PDEATHSIG, SIGTERM);
-        sigprocmask(SIG_SETMASK, mask, NULL);
+        sigprocmask(SIG_SETMASK, mask, nullptr);
         dup2(ends[1], STDOUT_FILENO);
         dup2(ends[1], STDERR_FILENO);
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -83,7 +85,7 @@ static void attend(struct running *running, int signal)
         kill(-running->pid, ended ? SIGKILL : signal);
     if (ended) {
         child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-        running->child = NULL;
+        running->child = nullptr;
     }
 }
 
@@ -109,7 +111,7 @@ static sigset_t signals_to_watch(void)
     sigaddset(&signals, SIGCHLD);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        if (sigaction(endings[i], nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&signals, endings[i]);
     }
     return signals;
@@ -123,7 +125,7 @@ static bool refill(struct running *running, struct child **next, const struct ch
     for (struct running *one = running; one < running + AT_ONCE; one++) {
         while (!one->child && *next < end)
             *one = start((*next)++, mask);
-        busy |= one->child != NULL;
+        busy |= one->child != nullptr;
     }
     return busy;
 }
@@ -132,7 +134,7 @@ static bool refill(struct running *running, struct child **next, const struct ch
 static int run_all(struct child *next, struct child *end, const sigset_t *mask, int signals,
                    uint64_t deadline)
 {
-    struct running running[AT_ONCE] = {{0}};
+    struct running running[AT_ONCE] = {};
     const size_t width = MIN(AT_ONCE, (size_t)(end - next));
     int ending = 0;
     bool stopping = clock_milliseconds() >= deadline;
@@ -154,7 +156,7 @@ static int run_all(struct child *next, struct child *end, const sigset_t *mask, 
 int children_run(struct child *children, size_t count, uint64_t deadline)
 {
     for (size_t i = 0; i < count; i++) {
-        children[i] = (struct child){children[i].command, {0}, EXIT_CANNOT_RUN, true};
+        children[i] = (struct child){children[i].command, {}, EXIT_CANNOT_RUN, true};
         text_append(&children[i].output, "", 0);
     }
     /* An inherited SIG_IGN would throw the children's statuses away. */
@@ -166,6 +168,6 @@ int children_run(struct child *children, size_t count, uint64_t deadline)
     const int ending = run_all(children, children + count, &mask, signals, deadline);
     close(signals);
     signal(SIGCHLD, on_child);
-    sigprocmask(SIG_SETMASK, &mask, NULL);
+    sigprocmask(SIG_SETMASK, &mask, nullptr);
     return ending;
 }

@@ -19,13 +19,13 @@ enum {
 };
 
 /* Slower Ethernet ports are for management. */
-enum { LEAST_ETHERNET_GBITS = 40 };
+constexpr unsigned LEAST_ETHERNET_GBITS = 40;
 
 /* A PCI device, with what is known of it so far. */
 struct card {
     hwloc_obj_t object;
     const struct hwloc_pcidev_attr_s *pci;
-    const char *sysfs; /* NULL for a described machine */
+    const char *sysfs; /* null for a described machine */
     struct device device;
 };
 
@@ -35,7 +35,7 @@ void devices_add(struct devices *devices, struct device device)
     devices->at[devices->count++] = device;
 }
 
-/* What a saved topology knows of a card's driver: "rsmi3", "nvml0". `after` is NULL at first. */
+/* What a saved topology knows of a card's driver: "rsmi3", "nvml0". `after` is null at first. */
 static hwloc_obj_t next_entry(hwloc_obj_t parent, hwloc_obj_t after, const char *names)
 {
     hwloc_obj_t entry = after ? after->next_sibling : parent->io_first_child;
@@ -46,7 +46,7 @@ static hwloc_obj_t next_entry(hwloc_obj_t parent, hwloc_obj_t after, const char 
 
 static struct words in_sysfs(const struct card *card, const char *pattern)
 {
-    return card->sysfs ? file_glob(format("%s/%s", card->sysfs, pattern)) : (struct words){0};
+    return card->sysfs ? file_glob(format("%s/%s", card->sysfs, pattern)) : (struct words){};
 }
 
 static unsigned final_number(const char *name)
@@ -54,15 +54,15 @@ static unsigned final_number(const char *name)
     size_t start = strlen(name);
     while (start > 0 && strchr("0123456789", name[start - 1]))
         start--;
-    return (unsigned)strtoul(name + start, NULL, 10);
+    return (unsigned)strtoul(name + start, nullptr, 10);
 }
 
-/* The word after `label` in a driver's file, or NULL. */
+/* The word after `label` in a driver's file, or null. */
 static const char *field(const char *text, const char *label)
 {
-    const char *start = text ? strstr(text, label) : NULL;
-    start = start ? start + strlen(label) + strspn(start + strlen(label), " \t") : NULL;
-    return start ? copy_of(start, strcspn(start, " \t\n")) : NULL;
+    const char *start = text ? strstr(text, label) : nullptr;
+    start = start ? start + strlen(label) + strspn(start + strlen(label), " \t") : nullptr;
+    return start ? copy_of(start, strcspn(start, " \t\n")) : nullptr;
 }
 
 static size_t number_field(const char *text, const char *label)
@@ -75,8 +75,8 @@ static size_t number_field(const char *text, const char *label)
 static void add_nvidia(struct devices *devices, const struct card *card)
 {
     struct device gpu = card->device;
-    hwloc_obj_t entry = next_entry(card->object, NULL, "nvml*");
-    const char *uuid = entry ? hwloc_obj_get_info_by_name(entry, "NVIDIAUUID") : NULL;
+    hwloc_obj_t entry = next_entry(card->object, nullptr, "nvml*");
+    const char *uuid = entry ? hwloc_obj_get_info_by_name(entry, "NVIDIAUUID") : nullptr;
     if (card->sysfs && file_exists("/proc/driver/nvidia/gpus")) {
         const char *text =
             file_read(format("/proc/driver/nvidia/gpus/%s/information", gpu.address), 4096).chars;
@@ -110,7 +110,7 @@ static void add_amd_partitions(struct devices *devices, const struct card *card)
                 (size_t)(card->pci->bus << 5 | card->pci->dev))
             continue;
         const char *id = field(text, "unique_id");
-        gpu.name = id ? format("GPU-%016llx", strtoull(id, NULL, 10)) : "";
+        gpu.name = id ? format("GPU-%016llx", strtoull(id, nullptr, 10)) : "";
         use_render_node(&gpu, (unsigned)number_field(text, "drm_render_minor"));
         devices_add(devices, gpu);
         gpu.part++;
@@ -124,7 +124,7 @@ static void add_amd(struct devices *devices, const struct card *card)
         add_amd_partitions(devices, card);
     struct device gpu = card->device;
     const bool by_driver = devices->count > before;
-    for (hwloc_obj_t entry = NULL;
+    for (hwloc_obj_t entry = nullptr;
          !by_driver && (entry = next_entry(card->object, entry, "rsmi*"));) {
         const char *id = hwloc_obj_get_info_by_name(entry, "AMDUUID");
         gpu.name = id ? format("GPU-%s", id) : "";
@@ -137,7 +137,7 @@ static void add_amd(struct devices *devices, const struct card *card)
         (card->pci->class_id == CLASS_VGA && in_sysfs(card, "mem_info_vram_total").count == 0))
         return;
     const struct words nodes = in_sysfs(card, "drm/renderD*");
-    const char *id = nodes.count ? file_line(format("%s/unique_id", card->sysfs)) : NULL;
+    const char *id = nodes.count ? file_line(format("%s/unique_id", card->sysfs)) : nullptr;
     gpu.name = id ? format("GPU-%s", id) : "";
     if (nodes.count > 0)
         use_render_node(&gpu, final_number(nodes.at[0]));
@@ -147,8 +147,8 @@ static void add_amd(struct devices *devices, const struct card *card)
 static void add_intel(struct devices *devices, const struct card *card)
 {
     size_t tiles = in_sysfs(card, "{tile[0-9],drm/card*/gt/gt[0-9]}").count;
-    hwloc_obj_t root = tiles ? NULL : next_entry(card->object, NULL, "ze*");
-    for (hwloc_obj_t tile = NULL; root && (tile = next_entry(root, tile, "ze*"));)
+    hwloc_obj_t root = tiles ? nullptr : next_entry(card->object, nullptr, "ze*");
+    for (hwloc_obj_t tile = nullptr; root && (tile = next_entry(root, tile, "ze*"));)
         tiles++;
     /* The Max 1350, 1450 and 1550 have two. */
     if (tiles == 0)
@@ -166,7 +166,7 @@ static void add_slingshot(struct devices *devices, const struct card *card)
     struct device nic = card->device;
     const struct words names = in_sysfs(card, "cxi/cxi*");
     const struct words states = in_sysfs(card, "net/*/operstate");
-    hwloc_obj_t entry = next_entry(card->object, NULL, "cxi* hsn* hsi*");
+    hwloc_obj_t entry = next_entry(card->object, nullptr, "cxi* hsn* hsi*");
     if (!entry && names.count == 0)
         return;
     nic.name = format("cxi%u", final_number(names.count ? names.at[0] : entry->name));
@@ -192,7 +192,7 @@ static void add_rdma(struct devices *devices, const struct card *card)
 
     const struct words ports = card->sysfs
                                    ? file_glob(format("/sys/class/infiniband/%s/ports/*", nic.name))
-                                   : (struct words){0};
+                                   : (struct words){};
     if (ports.count == 0)
         devices_add(devices, nic);
     for (size_t i = 0; i < ports.count; i++) {
@@ -200,7 +200,7 @@ static void add_rdma(struct devices *devices, const struct card *card)
         const char *rate = file_line(format("%s/rate", ports.at[i]));
         if (layer && card->device.kind != NIC_OMNI_PATH)
             nic.kind = equal(layer, "Ethernet") ? NIC_ETHERNET : NIC_INFINIBAND;
-        nic.order = rate ? (unsigned)strtoul(rate, NULL, 10) : nic.order;
+        nic.order = rate ? (unsigned)strtoul(rate, nullptr, 10) : nic.order;
         nic.port = final_number(ports.at[i]);
         nic.file = format("%s/state", ports.at[i]);
         devices_add(devices, nic);
@@ -239,7 +239,7 @@ static struct card card_of(hwloc_topology_t topology, hwloc_obj_t object, bool l
         package = package->parent;
     return (struct card){object,
                          pci,
-                         live ? format("/sys/bus/pci/devices/%s", address) : NULL,
+                         live ? format("/sys/bus/pci/devices/%s", address) : nullptr,
                          {.kind = kind_of(pci),
                           .address = address,
                           .bridges = bridges,
@@ -270,8 +270,8 @@ struct devices devices_find(hwloc_topology_t topology, bool live)
         [NIC_SLINGSHOT] = add_slingshot, [NIC_INFINIBAND] = add_rdma, [NIC_OMNI_PATH] = add_rdma,
         [NIC_ETHERNET] = add_rdma,
     };
-    struct devices devices = {0};
-    for (hwloc_obj_t object = NULL; (object = hwloc_get_next_pcidev(topology, object));) {
+    struct devices devices = {};
+    for (hwloc_obj_t object = nullptr; (object = hwloc_get_next_pcidev(topology, object));) {
         const struct card card = card_of(topology, object, live);
         if (adders[card.device.kind])
             adders[card.device.kind](&devices, &card);
@@ -303,7 +303,7 @@ static bool is_active(const struct device *nic)
 
 struct devices nics_of_fabric(struct devices devices)
 {
-    struct devices by_kind[DEVICE_KINDS] = {0};
+    struct devices by_kind[DEVICE_KINDS] = {};
     unsigned fastest = LEAST_ETHERNET_GBITS;
     for (size_t i = 0; i < devices.count; i++) {
         const struct device *nic = &devices.at[i];
@@ -316,7 +316,7 @@ struct devices nics_of_fabric(struct devices devices)
         if (nic->kind != NIC_ETHERNET || nic->order == fastest)
             devices_add(&by_kind[nic->kind], *nic);
     }
-    struct devices best = {0};
+    struct devices best = {};
     for (enum device_kind kind = GPU_KINDS; kind < NIC_ETHERNET; kind++)
         best = by_kind[kind].count > best.count ? by_kind[kind] : best;
     return best.count ? best : by_kind[NIC_ETHERNET];

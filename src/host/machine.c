@@ -10,14 +10,14 @@
 static unsigned long speed_of_kind(hwloc_topology_t topology, unsigned kind, hwloc_bitmap_t cpus)
 {
     unsigned count = 0;
-    struct hwloc_info_s *infos = NULL;
+    struct hwloc_info_s *infos = nullptr;
     unsigned long clock = 0;
-    hwloc_cpukinds_get_info(topology, kind, cpus, NULL, &count, &infos, 0);
+    hwloc_cpukinds_get_info(topology, kind, cpus, nullptr, &count, &infos, 0);
     for (unsigned i = 0; i < count; i++) {
         if (strcmp(infos[i].name, "LinuxCapacity") == 0)
-            return strtoul(infos[i].value, NULL, 10);
+            return strtoul(infos[i].value, nullptr, 10);
         if (strcmp(infos[i].name, "FrequencyMaxMHz") == 0)
-            clock = strtoul(infos[i].value, NULL, 10);
+            clock = strtoul(infos[i].value, nullptr, 10);
     }
     return clock;
 }
@@ -42,9 +42,8 @@ static hwloc_bitmap_t slow_cpus(hwloc_topology_t topology)
 }
 #else
 /* Older releases know nothing of fast and slow cores. */
-static hwloc_bitmap_t slow_cpus(hwloc_topology_t topology)
+static hwloc_bitmap_t slow_cpus(hwloc_topology_t)
 {
-    (void)topology;
     return set_new();
 }
 #endif
@@ -60,7 +59,7 @@ static hwloc_obj_t ancestor(hwloc_obj_t object, hwloc_obj_type_t type)
 static hwloc_bitmap_t working_memory(hwloc_topology_t topology)
 {
     hwloc_bitmap_t nodes = set_new();
-    hwloc_obj_t node = NULL;
+    hwloc_obj_t node = nullptr;
     while ((node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node)))
         if (!equal(node->subtype, "GPUMemory") && !equal(node->subtype, "NVM") &&
             !equal(hwloc_obj_get_info_by_name(node, "DAXType"), "NVM"))
@@ -120,7 +119,7 @@ struct machine *machine_discover(const char *description, bool with_devices)
 {
     hwloc_topology_t topology = topology_load(description, with_devices);
     if (!topology)
-        return NULL;
+        return nullptr;
     const size_t cpu_count = (size_t)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
     struct machine *machine = arena_alloc(1, sizeof *machine);
     *machine = (struct machine){
@@ -132,8 +131,9 @@ struct machine *machine_discover(const char *description, bool with_devices)
         .numa = arena_alloc(cpu_count, sizeof *machine->numa),
     };
     hwloc_const_bitmap_t slow = slow_cpus(topology);
-    hwloc_obj_t previous = NULL;
-    for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, cpu));) {
+    hwloc_obj_t previous = nullptr;
+    for (hwloc_obj_t cpu = nullptr;
+         (cpu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, cpu));) {
         hwloc_obj_t core = ancestor(cpu, HWLOC_OBJ_CORE);
         if (!core || core != previous)
             add_core(machine, core ? core : cpu, slow);

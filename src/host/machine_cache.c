@@ -19,20 +19,20 @@ static const struct field machine_fields[] = {FIELD(struct machine, live),
                                               FIELD(struct machine, cpus),
                                               FIELD(struct machine, mems),
                                               FIELD(struct machine, package_count),
-                                              {0}};
-static const struct field numa_fields[] = {FIELD(struct numa, cpus), FIELD(struct numa, mems), {0}};
+                                              {}};
+static const struct field numa_fields[] = {FIELD(struct numa, cpus), FIELD(struct numa, mems), {}};
 static const struct field core_fields[] = {
     FIELD(struct core, cpus),
     NAMED_FIELD("numa", struct core, inside[BORDER_NUMA]),
     NAMED_FIELD("package", struct core, inside[BORDER_PACKAGE]),
     NAMED_FIELD("l3", struct core, inside[BORDER_L3]),
     FIELD(struct core, slow),
-    {0}};
+    {}};
 static const struct field device_fields[] = {
     FIELD(struct device, kind),  FIELD(struct device, address), FIELD(struct device, bridges),
     FIELD(struct device, cpus),  FIELD(struct device, package), FIELD(struct device, name),
     FIELD(struct device, file),  FIELD(struct device, part),    FIELD(struct device, port),
-    FIELD(struct device, order), FIELD(struct device, id),      {0}};
+    FIELD(struct device, order), FIELD(struct device, id),      {}};
 
 static const char *encode(const struct machine *machine)
 {
@@ -61,7 +61,7 @@ static const struct machine *decode(char *text)
 /* hwloc's own settings count only under HWLOC_THISSYSTEM=1; see topology.c. */
 static const char *hwloc_settings(void)
 {
-    struct text settings = {0};
+    struct text settings = {};
     for (char **variable = environ; equal(getenv("HWLOC_THISSYSTEM"), "1") && *variable; variable++)
         if (starts_with(*variable, "HWLOC_"))
             text_add(&settings, "%s ", *variable);
@@ -73,14 +73,14 @@ static const char *stamp_of_host(const char *settings, bool with_devices)
     const char *root = *settings && getenv("HWLOC_FSROOT") ? getenv("HWLOC_FSROOT") : "";
     const char *online = file_line(format("%s/sys/devices/system/cpu/online", root));
     const char *boot = file_line("/proc/sys/kernel/random/boot_id");
-    struct stat xml = {0};
-    const char *xml_file = *settings ? getenv("HWLOC_XMLFILE") : NULL;
+    struct stat xml = {};
+    const char *xml_file = *settings ? getenv("HWLOC_XMLFILE") : nullptr;
     if (xml_file)
         stat(xml_file, &xml);
-    unsigned long mems[16] = {0};
-    syscall(SYS_get_mempolicy, NULL, mems, sizeof mems * 8, NULL, MPOL_F_MEMS_ALLOWED);
+    unsigned long mems[16] = {};
+    syscall(SYS_get_mempolicy, nullptr, mems, sizeof mems * 8, nullptr, MPOL_F_MEMS_ALLOWED);
     /* GPUs are partitioned between jobs. Outside a job, that may be at any time. */
-    const time_t minute = with_devices && !getenv("PBS_JOBID") ? time(NULL) / 60 : 0;
+    const time_t minute = with_devices && !getenv("PBS_JOBID") ? time(nullptr) / 60 : 0;
     return format(VERSION " %s %s %jx %jd.%ld %jd\n", boot ? boot : "", online ? online : "",
                   (uintmax_t)hash_of(mems, sizeof mems), (intmax_t)xml.st_mtim.tv_sec,
                   xml.st_mtim.tv_nsec, (intmax_t)minute);
@@ -96,7 +96,7 @@ const struct machine *machine_load(const char *description, bool with_devices)
     char *kept = record_recall(key);
     if (kept && starts_with(kept, stamp))
         return decode(kept + strlen(stamp));
-    const struct machine *machine = machine_discover(NULL, with_devices);
+    const struct machine *machine = machine_discover(nullptr, with_devices);
     if (machine)
         record_keep(key, format("%s%s", stamp, encode(machine)));
     return machine;

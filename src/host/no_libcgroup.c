@@ -29,7 +29,7 @@ int cgroup_init(void)
 
 int cgroup_get_subsys_mount_point(const char *controller, char **mount)
 {
-    *mount = equal(controller, "cpuset") && cpuset_mount ? strdup(cpuset_mount) : NULL;
+    *mount = equal(controller, "cpuset") && cpuset_mount ? strdup(cpuset_mount) : nullptr;
     return !*mount;
 }
 
@@ -39,7 +39,7 @@ int cgroup_read_value_begin(const char *controller, const char *path, char *name
 {
     *handle = equal(controller, "cpuset")
                   ? fopen(format("%s/%s/%s", cpuset_mount, path, name), "re")
-                  : NULL;
+                  : nullptr;
     return !*handle || !fgets(buffer, most, *handle);
 }
 

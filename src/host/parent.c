@@ -28,21 +28,21 @@ static void submit_to(int number)
 {
     const sigset_t one = set_of(number);
     raise(number);
-    sigprocmask(SIG_UNBLOCK, &one, NULL);
-    sigprocmask(SIG_BLOCK, &one, NULL);
+    sigprocmask(SIG_UNBLOCK, &one, nullptr);
+    sigprocmask(SIG_BLOCK, &one, nullptr);
 }
 
 /*
  * Schedulers signal every process of a job, and launchers abort on a second SIGTERM. Only a third
  * process can tell such a signal from one for the parent alone, so this one does the passing on.
  */
-static _Noreturn void be_witness(int socket, pid_t child)
+[[noreturn]] static void be_witness(int socket, pid_t child)
 {
     static const struct timespec lag = {.tv_nsec = 50 * 1000 * 1000};
     prctl(PR_SET_NAME, WITNESS_NAME);
     for (struct notice notice; read(socket, &notice, sizeof notice) > 0;) {
         const sigset_t one = set_of(notice.signal);
-        if (sigtimedwait(&one, NULL, &lag) < 0 && notice.is_for_child)
+        if (sigtimedwait(&one, nullptr, &lag) < 0 && notice.is_for_child)
             kill(child, notice.signal);
     }
     _exit(0);
@@ -63,7 +63,7 @@ static int start_witness(pid_t child)
     }
     close(ends[1]);
     if (between > 0)
-        waitpid(between, NULL, 0);
+        waitpid(between, nullptr, 0);
     return ends[0];
 }
 
@@ -93,7 +93,7 @@ static int attend(pid_t child, const sigset_t *signals)
     int witness = -1;
     int status = 0;
     for (siginfo_t got; waitpid(child, &status, WNOHANG) == 0;) {
-        const int number = sigtimedwait(signals, &got, witness < 0 ? &delay : NULL);
+        const int number = sigtimedwait(signals, &got, witness < 0 ? &delay : nullptr);
         if (number < 0 && witness < 0)
             witness = start_witness(child);
         else if (number > 0 && number != SIGCHLD)
@@ -120,7 +120,7 @@ void parent_run(const char *file, char **argv)
     /* At the user's limit on processes, the program has to hold the reservation itself. */
     if (child <= 0) {
         signal(SIGCHLD, on_child);
-        sigprocmask(SIG_SETMASK, &inherited, NULL);
+        sigprocmask(SIG_SETMASK, &inherited, nullptr);
         program_exec(file, argv);
     }
 

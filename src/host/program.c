@@ -24,7 +24,7 @@ static bool is_program(const char *path)
 const char *program_find(const char *name, const char *search_path)
 {
     if (strchr(name, '/'))
-        return is_program(name) ? name : NULL;
+        return is_program(name) ? name : nullptr;
     search_path = search_path ? search_path : getenv("PATH");
     char *rest = format("%s", search_path ? search_path : "/bin:/usr/bin");
     for (const char *directory; (directory = strsep(&rest, ":"));) {
@@ -32,12 +32,12 @@ const char *program_find(const char *name, const char *search_path)
         if (is_program(path))
             return path;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *program_script_text(const char *path)
 {
-    return equal(file_read(path, 2).chars, "#!") ? file_read(path, 1 << 16).chars : NULL;
+    return equal(file_read(path, 2).chars, "#!") ? file_read(path, 1 << 16).chars : nullptr;
 }
 
 /* Reads a table of an ELF file. What a damaged file lacks reads as zeros. */
@@ -80,7 +80,7 @@ static void read_dynamic(int fd, const ElfW(Phdr) * segments, size_t count,
 
 static struct linkage linkage_of(const char *path)
 {
-    struct linkage linkage = {0};
+    struct linkage linkage = {};
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return linkage;
@@ -129,7 +129,7 @@ bool program_uses_openmp(const char *path)
         return needs_openmp(own);
     const struct words directories = library_directories(path, own);
     for (size_t i = 0; i < own.needed.count; i++) {
-        struct linkage library = {0};
+        struct linkage library = {};
         for (size_t k = 0; k < directories.count && !library.is_elf; k++)
             library = linkage_of(format("%s/%s", directories.at[k], own.needed.at[i]));
         if (needs_openmp(library))
@@ -142,16 +142,16 @@ const char *program_preload_obstacle(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0 || program_script_text(path))
-        return NULL;
+        return nullptr;
     if (status.st_mode & S_ISUID && status.st_uid != getuid())
         return "setuid";
     if (status.st_mode & S_ISGID && status.st_gid != getgid())
         return "setgid";
-    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+    if (getuid() != 0 && getxattr(path, "security.capability", nullptr, 0) > 0)
         return "privileged";
     const bool is_loader = is_among(base_name(path), "ld.so* ld-* ld64.so*");
     const struct linkage linkage = linkage_of(path);
-    return !is_loader && linkage.is_elf && !linkage.has_interpreter ? "static" : NULL;
+    return !is_loader && linkage.is_elf && !linkage.has_interpreter ? "static" : nullptr;
 }
 
 static sighandler_t on_size_limit = SIG_DFL;
@@ -163,7 +163,7 @@ void program_survive_size_limit(void)
 
 void program_exec(const char *file, char **argv)
 {
-    die_into(NULL);
+    die_into(nullptr);
     signal(SIGXFSZ, on_size_limit);
     execvp(file, argv);
     const int error = errno;

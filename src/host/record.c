@@ -16,14 +16,14 @@
 
 #include "base/file.h"
 
-enum {
-    LAYOUT = 3, /* in the directory's name, so that releases with other layouts never meet */
-    MAX_FILE_BYTES = 64 << 20,
-    STAMP_LENGTH = 17,
-    FIRST_HELD_DESCRIPTOR = 20, /* clear of those that scripts redirect */
-    SWEEP_SECONDS = 60,
-    CACHE_SECONDS = 24 * 60 * 60,
-};
+/* This is in the directory's name, so that releases with other layouts never meet. */
+constexpr int LAYOUT = 3;
+
+constexpr size_t MAX_FILE_BYTES = 64 << 20;
+constexpr size_t STAMP_LENGTH = 17;
+constexpr int FIRST_HELD_DESCRIPTOR = 20; /* clear of those that scripts redirect */
+constexpr time_t SWEEP_SECONDS = 60;
+constexpr time_t CACHE_SECONDS = 24 * 60 * 60;
 
 static struct {
     const char *parent, *job, *problem;
@@ -37,7 +37,7 @@ void record_use(const char *directory, const char *job)
         close(record.directory);
     record.parent = directory;
     record.job = job;
-    record.problem = NULL;
+    record.problem = nullptr;
     record.directory = -1;
 }
 
@@ -79,7 +79,7 @@ static bool is_older(const char *name, time_t seconds)
 {
     struct stat status;
     return fstatat(record.directory, name, &status, 0) != 0 ||
-           time(NULL) - status.st_mtime > seconds;
+           time(nullptr) - status.st_mtime > seconds;
 }
 
 static void remove_unused_files(void)
@@ -111,7 +111,7 @@ static void sweep(void)
         _exit(0);
     }
     if (child > 0)
-        waitpid(child, NULL, 0);
+        waitpid(child, nullptr, 0);
 }
 
 static int open_file(const char *kind, const char *key, int flags)
@@ -134,7 +134,7 @@ int record_open(const char *kind, const char *key)
         record.problem = format("the record can't be opened: %s", strerror(errno));
         return -1;
     }
-    futimens(fd, NULL);
+    futimens(fd, nullptr);
     return fd;
 }
 
@@ -162,7 +162,7 @@ void record_close_held(void)
 /* The bell is a futex in a file's first bytes. Whoever rings it writes its process id there. */
 static long use_bell(int fd, int operation, int value, const struct timespec *timeout)
 {
-    void *bell = mmap(NULL, sizeof value, PROT_READ, MAP_SHARED, fd, 0);
+    void *bell = mmap(nullptr, sizeof value, PROT_READ, MAP_SHARED, fd, 0);
     const long result = syscall(SYS_futex, bell, operation, value, timeout) < 0 ? errno : 0;
     munmap(bell, sizeof value);
     return result;
@@ -175,7 +175,7 @@ void record_release_held(void)
         const int fd = (int)record.held.at[i];
         lock_try(fd, F_UNLCK, (struct span){0, INT64_MAX});
         if (lseek(fd, 0, SEEK_END) == sizeof own && pwrite(fd, &own, sizeof own, 0) > 0)
-            use_bell(fd, FUTEX_WAKE, INT_MAX, NULL);
+            use_bell(fd, FUTEX_WAKE, INT_MAX, nullptr);
     }
 }
 
@@ -191,7 +191,7 @@ void record_sleep(int fd, int bell, size_t milliseconds)
     const struct timespec time = {(time_t)milliseconds / 1000, (long)milliseconds % 1000 * 1000000};
     /* There is no bell where the file can't be written. */
     if (use_bell(fd, FUTEX_WAIT, bell, &time) == EFAULT)
-        nanosleep(&time, NULL);
+        nanosleep(&time, nullptr);
 }
 
 bool record_is_first(const char *topic, bool otherwise)
@@ -226,9 +226,9 @@ static const char *stamp_of(const char *content)
 char *record_read(int fd)
 {
     const struct text file =
-        lseek(fd, 0, SEEK_SET) == 0 ? file_read_open(fd, MAX_FILE_BYTES) : (struct text){0};
-    char *content = file.length >= STAMP_LENGTH ? file.chars + STAMP_LENGTH : NULL;
-    return content && starts_with(file.chars, stamp_of(content)) ? content : NULL;
+        lseek(fd, 0, SEEK_SET) == 0 ? file_read_open(fd, MAX_FILE_BYTES) : (struct text){};
+    char *content = file.length >= STAMP_LENGTH ? file.chars + STAMP_LENGTH : nullptr;
+    return content && starts_with(file.chars, stamp_of(content)) ? content : nullptr;
 }
 
 bool record_write(int fd, const char *content)

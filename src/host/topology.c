@@ -16,7 +16,7 @@
  */
 static char **environment_for_hwloc(bool this_host)
 {
-    struct words settings = {0};
+    struct words settings = {};
     words_add(&settings, "HWLOC_PLUGINS_PATH=");
     words_add(&settings, "HWLOC_LIBXML=0");
     words_add(&settings, "HWLOC_HIDE_ERRORS=2");
@@ -62,7 +62,7 @@ static bool is_modest(const char *synthetic)
         if (!isdigit((unsigned char)*next) ||
             (next > synthetic && isalnum((unsigned char)next[-1])))
             continue;
-        const double number = (double)strtoul(next, NULL, 0);
+        const double number = (double)strtoul(next, nullptr, 0);
         cpus *= in_attributes ? 1 : number;
         if (cpus > MAX_SYNTHETIC_CPUS || (in_indexes && number > MAX_CPU_NUMBER))
             return false;
@@ -75,7 +75,7 @@ static void set_source(hwloc_topology_t topology, const char *description)
     const struct text xml = file_read(description, MAX_TOPOLOGY_BYTES);
     const int error = errno;
     if (xml.length == MAX_TOPOLOGY_BYTES)
-        die("--topology %s: a file must be under %d MiB", description, MAX_TOPOLOGY_BYTES >> 20);
+        die("--topology %s: a file must be under %zu MiB", description, MAX_TOPOLOGY_BYTES >> 20);
     if (xml.chars) {
         /* XML allows any line ending, but hwloc's built-in parser only one. */
         const char *lines = words_join(words_split(xml.chars, "\r\n"), "\n");
@@ -85,7 +85,7 @@ static void set_source(hwloc_topology_t topology, const char *description)
     } else if (strchr(description, '/') || strstr(description, ".xml")) {
         die("--topology %s: %s", description, strerror(error));
     } else if (!is_modest(description)) {
-        die("--topology '%s': a synthetic machine has at most %d CPUs, numbered up to %d",
+        die("--topology '%s': a synthetic machine has at most %zu CPUs, numbered up to %d",
             description, MAX_SYNTHETIC_CPUS, MAX_CPU_NUMBER);
     } else if (hwloc_topology_set_synthetic(topology, description) != 0) {
         die("--topology '%s': neither a file nor a synthetic machine such as 'pack:2 core:8 pu:2'",
@@ -103,7 +103,7 @@ hwloc_topology_t topology_load(const char *description, bool with_devices)
     char **const users_environment = environ;
     environ = environment_for_hwloc(!description);
 
-    hwloc_topology_t topology = NULL;
+    hwloc_topology_t topology = nullptr;
     hwloc_topology_init(&topology);
     arena_adopt(topology, release);
     set_detail(topology, !description, with_devices);
@@ -115,5 +115,5 @@ hwloc_topology_t topology_load(const char *description, bool with_devices)
     if (!loaded && description)
         die("--topology %s: hwloc cannot load it; make it anew with 'lstopo FILE.xml'",
             description);
-    return loaded ? topology : NULL;
+    return loaded ? topology : nullptr;
 }

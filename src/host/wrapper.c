@@ -48,7 +48,7 @@ const struct wrapper *wrapper_named(const char *command)
     for (size_t i = 0; i < COUNT_OF(wrappers); i++)
         if (is_among(base_name(command), wrappers[i].names))
             return &wrappers[i];
-    return NULL;
+    return nullptr;
 }
 
 char **wrapper_skip(char **word, char **end)
@@ -77,14 +77,14 @@ char **behind_plain_wrappers(char **word)
     while (*word && wrapper_named(*word) && wrapper_named(*word)->kind != WRAPPER_CONTAINS) {
         if (is_among(base_name(*word), "pbspin valgrind"))
             break;
-        word = wrapper_skip(word, NULL);
+        word = wrapper_skip(word, nullptr);
     }
     return word;
 }
 
 struct words wrappers_settings(char **word, char **end)
 {
-    struct words settings = {0};
+    struct words settings = {};
     while (word != end && *word && wrapper_named(*word)) {
         const bool is_env = equal(base_name(*word), "env");
         for (char **first = word, **own_end = wrapper_skip(word, end); word < own_end; word++)
@@ -102,21 +102,21 @@ const char *wrapped_threads(char **word, char **end)
 
 bool is_driver(const char *command)
 {
-    const char *path = program_find(command, NULL);
+    const char *path = program_find(command, nullptr);
     return is_among(base_name(command), SHELLS " python* perl xargs parallel make") ||
            (path && program_script_text(path));
 }
 
 static const char *find_near(const char *name)
 {
-    const char *path = program_find(name, NULL);
+    const char *path = program_find(name, nullptr);
     return path ? path : program_find(name, ".");
 }
 
 bool command_uses_openmp(char **word, char **end)
 {
     word = word ? wrapped_program(word, end) : end;
-    const char *path = word != end && *word ? find_near(*word) : NULL;
+    const char *path = word != end && *word ? find_near(*word) : nullptr;
     return path && program_uses_openmp(path);
 }
 
@@ -140,9 +140,8 @@ static bool binds(char **word, char **end)
     return operands > (of_process && wrapper->operands);
 }
 
-static bool attaches(char **word, char **end)
+static bool attaches(char **word, char **)
 {
-    (void)end;
     return wrapper_named(*word)->kind == WRAPPER_ATTACHES;
 }
 
@@ -151,9 +150,8 @@ static bool runs_pbspin(char **word, char **end)
     return equal(base_name(*word), "pbspin") && word + 1 != end && word[1];
 }
 
-static bool contains(char **word, char **end)
+static bool contains(char **word, char **)
 {
-    (void)end;
     return wrapper_named(*word)->kind == WRAPPER_CONTAINS;
 }
 
@@ -176,10 +174,10 @@ static const char *without_variable_names(const char *text)
 static const char *find_in_words(const char *text, test *wanted, size_t depth)
 {
     char **word = (char **)words_split(without_variable_names(text), SEPARATORS).at;
-    const char *found = NULL;
+    const char *found = nullptr;
     for (; !found && word && *word && !is_among(*word, "echo printf which module"); word++)
         if (wrapper_named(*word) || strchr(*word, '/') || is_among(*word, SOURCING))
-            found = find_in_command(word, NULL, wanted, depth);
+            found = find_in_command(word, nullptr, wanted, depth);
     return found;
 }
 
@@ -187,20 +185,20 @@ static const char *find_in_words(const char *text, test *wanted, size_t depth)
 static const char *find_in_pieces(struct words commands, test *wanted)
 {
     bool is_named = false;
-    struct words words = {0};
+    struct words words = {};
     for (size_t i = 0; i < commands.count; i++) {
         const char *command = commands.at[i] + strspn(commands.at[i], " \t");
         if (is_among(command, "echo* printf*"))
             continue;
-        is_named |= strstr(command, "numactl") != NULL;
+        is_named |= strstr(command, "numactl") != nullptr;
         if (!strstr(command, "numactl "))
             words_add_all(&words, words_split(command, SEPARATORS).at);
     }
     for (size_t i = 0; is_named && i < words.count; i++)
         if (!starts_with(words.at[i], "-c") &&
-            wanted((char *[]){"numactl", (char *)words.at[i], NULL}, NULL))
+            wanted((char *[]){"numactl", (char *)words.at[i], nullptr}, nullptr))
             return "numactl";
-    return NULL;
+    return nullptr;
 }
 
 /*
@@ -210,7 +208,7 @@ static const char *find_in_pieces(struct words commands, test *wanted)
 static const char *find_in_script(const char *text, bool is_shell, test *wanted, size_t depth)
 {
     const struct words lines = words_split(text, "\n");
-    struct words commands = {0};
+    struct words commands = {};
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.at[i] + strspn(lines.at[i], " \t");
         const char *comment = is_among(line, "#* \"\"\"* '''*") ? line : strstr(line, " #");
@@ -220,13 +218,13 @@ static const char *find_in_script(const char *text, bool is_shell, test *wanted,
         while (!is_shell && strsep(&code, "\"'`") && code)
             words_add(&commands, strsep(&code, "\"'`"));
     }
-    const char *found = is_shell ? NULL : find_in_words(words_join(commands, " "), wanted, 0);
+    const char *found = is_shell ? nullptr : find_in_words(words_join(commands, " "), wanted, 0);
     for (size_t i = 0; is_shell && i < commands.count && !found; i++)
         found = find_in_words(commands.at[i], wanted, depth);
     return found ? found : find_in_pieces(commands, wanted);
 }
 
-/* The code that an interpreter is given, on its line or in a file; or NULL. */
+/* The code that an interpreter is given, on its line or in a file; or null. */
 static const char *interpreted_code(char **word, char **end)
 {
     bool is_code = false;
@@ -234,9 +232,9 @@ static const char *interpreted_code(char **word, char **end)
         is_code |= (*word)[1] != '-' && strchr(*word, 'c');
     struct stat status;
     if (word == end || !*word || is_code)
-        return word == end ? NULL : *word;
+        return word == end ? nullptr : *word;
     return stat(*word, &status) == 0 && S_ISREG(status.st_mode) ? file_read(*word, 1 << 16).chars
-                                                                : NULL;
+                                                                : nullptr;
 }
 
 static const char *find_in_command(char **word, char **end, test *wanted, size_t depth)
@@ -245,14 +243,14 @@ static const char *find_in_command(char **word, char **end, test *wanted, size_t
         if (wanted(word, end))
             return *word;
     if (word == end || !*word || depth == 0)
-        return NULL;
+        return nullptr;
     const bool by_name = is_among(base_name(*word), INTERPRETERS);
-    const char *path = by_name ? NULL : find_near(*word);
+    const char *path = by_name ? nullptr : find_near(*word);
     const char *code = by_name ? interpreted_code(word, end)
                        : path  ? program_script_text(path)
-                               : NULL;
+                               : nullptr;
     if (!code)
-        return NULL;
+        return nullptr;
     const char *language =
         by_name ? base_name(*word) : base_name(copy_of(code, strcspn(code, "\n")));
     const bool is_shell = strstr(language, "sh") || is_among(language, SOURCING);
@@ -265,7 +263,7 @@ const char *wrappers_binder(char **word, char **end)
 }
 
 /* A script, and the scripts that it names. */
-enum { SCRIPT_DEPTH = 2 };
+constexpr size_t SCRIPT_DEPTH = 2;
 
 const char *command_binder(char **word, char **end)
 {
@@ -285,8 +283,8 @@ bool command_runs_pbspin(char **word, char **end)
 /* "singularity" may be a link to Apptainer, which prints a notice for each of the old variables. */
 static bool is_apptainer(const char *runtime)
 {
-    const char *path = program_find(runtime, NULL);
-    path = path ? file_real_path(path) : NULL;
+    const char *path = program_find(runtime, nullptr);
+    path = path ? file_real_path(path) : nullptr;
     return equal(base_name(path ? path : runtime), "apptainer") ||
            equal(base_name(runtime), "apptainer");
 }
@@ -294,12 +292,12 @@ static bool is_apptainer(const char *runtime)
 /* Under --cleanenv, only variables with the runtime's own prefix get in. */
 void pass_into_container(struct changes *changes, char **command)
 {
-    const char *runtime = NULL;
+    const char *runtime = nullptr;
     for (size_t i = 0, count = changes->count; i < count; i++) {
         const struct change change = changes->at[i];
         if (!change.value || !is_among(change.name, "OMP_* CUDA_* ROCR_* ZE_* UCX_* NCCL_* FI_*"))
             continue;
-        runtime = runtime ? runtime : find_in_command(command, NULL, contains, SCRIPT_DEPTH);
+        runtime = runtime ? runtime : find_in_command(command, nullptr, contains, SCRIPT_DEPTH);
         if (!runtime)
             return;
         const char *apptainers = format("APPTAINERENV_%s", change.name);

@@ -8,7 +8,7 @@
 #include "pin/agent.h"
 #include "pin/claim.h"
 
-/* Why the MPI can't be given the plan, as far as can be told without making it; or NULL. */
+/* Why the MPI can't be given the plan, as far as can be told without making it; or null. */
 static const char *fixed_sets_obstacle(const struct launch *launch)
 {
     const struct mpi *mpi = launch->launcher.mpi;
@@ -28,7 +28,7 @@ static const char *fixed_sets_obstacle(const struct launch *launch)
         return format("'%s' clashes with them", clash);
     if (options->memory != MEMORY_DEFAULT || options->gpus || options->nics)
         return "they hold nothing but CPUs";
-    return has_own_agents(launch) ? "the line has an agent" : NULL;
+    return has_own_agents(launch) ? "the line has an agent" : nullptr;
 }
 
 static void plan_this_host(const struct launch *launch, const struct turn *turn,
@@ -96,7 +96,7 @@ static void keep_to_share(const struct launch *launch, struct outcome *outcome)
     if (options->auto_threads && launch->resources.machine)
         threads_export(&outcome->changes, machine_count_cores(launch->resources.machine, cpus));
     /* A compiled program may be a vendor's driver, so the options are kept for its launches. */
-    const char *program = *wrapped_program(launch->command, NULL);
+    const char *program = *wrapped_program(launch->command, nullptr);
     program = program ? program : launch->command[0];
     if (program && !options->mpi && !is_driver(program))
         tell_unused(launch, "cores-per-rank mem gpus nics wait",
@@ -120,7 +120,7 @@ static void place_program(const struct launch *launch, const struct turn *turn,
         .holder = getpid()};
     /* A launcher that no hook catches would bind its ranks outside the task's cores. */
     if (is_task && outcome->placement.ranks)
-        mpi_unbind(NULL, &outcome->changes);
+        mpi_unbind(nullptr, &outcome->changes);
     if (options_say_run(&handoff->options) && outcome->placement.ranks &&
         occupy(outcome->placement.ranks, handoff, launch->workload.threads, enclosure,
                &outcome->changes, &outcome->messages))
@@ -130,14 +130,14 @@ static void place_program(const struct launch *launch, const struct turn *turn,
 static void add_hooks(const struct launch *launch, struct outcome *outcome)
 {
     const struct launcher *launcher = &launch->launcher;
-    const char *obstacle = outcome->route == ROUTE_AGENT ? hooks_obstacle(launch) : NULL;
+    const char *obstacle = outcome->route == ROUTE_AGENT ? hooks_obstacle(launch) : nullptr;
     if (obstacle)
         tell(&outcome->messages, MESSAGE_UNPINNED,
              "the ranks may stay unpinned, as %s; write 'LAUNCHER ... pbspin --rank PROGRAM'",
              obstacle);
     const char *needed =
-        launcher->mpi && outcome->route == ROUTE_AGENT ? launcher->mpi->hook_needs : NULL;
-    const char *users = needed ? variable_among(copy_of(needed, strcspn(needed, "="))) : NULL;
+        launcher->mpi && outcome->route == ROUTE_AGENT ? launcher->mpi->hook_needs : nullptr;
+    const char *users = needed ? variable_among(copy_of(needed, strcspn(needed, "="))) : nullptr;
     if (users && effect_of_setting(users, READ_BY_LAUNCHERS) != EFFECT_NONE)
         tell(&outcome->messages, MESSAGE_REPLACED,
              "overriding %s, under which no hook reaches the ranks; PBSPIN=off keeps it", users);
@@ -149,7 +149,7 @@ static void add_hooks(const struct launch *launch, struct outcome *outcome)
                      &outcome->changes);
     } else if (launcher->line.segments[0].program) {
         char **program = launcher->line.segments[0].program;
-        struct words agent = words_split(equal(program[-1], "--") ? NULL : "--", " ");
+        struct words agent = words_split(equal(program[-1], "--") ? nullptr : "--", " ");
         words_add_all(&agent, agent_command(&outcome->handoff).at);
         outcome->command = command_insert(launch->command, program, agent);
     }
@@ -166,7 +166,7 @@ static void prepare_ranks(const struct launch *launch, struct outcome *outcome)
                                                 : ACTION_RELEASE;
     /* Hooks that wait for launchers serve many launches, each of which gets an id of its own. */
     if (launch->facts.subject != SUBJECT_LAUNCHER && told->action == ACTION_PIN)
-        told->id = NULL;
+        told->id = nullptr;
 
     const char *problem = hooks_problem(&outcome->handoff);
     if (problem && outcome->route == ROUTE_AGENT) {
@@ -252,7 +252,7 @@ const char *outcome_action(const struct outcome *outcome)
 
 const char *outcome_reason(const struct outcome *outcome)
 {
-    struct words reasons = {0};
+    struct words reasons = {};
     if (outcome->decision.reason.text && !outcome->decision.told)
         words_add(&reasons, outcome->decision.reason.text);
     for (size_t i = 0; i < outcome->messages.count; i++)

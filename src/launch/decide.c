@@ -4,12 +4,12 @@
 
 static struct decision quietly(enum action action, const char *reason)
 {
-    return (struct decision){.action = action, .reason = {MESSAGE_ASIDE, NULL, reason}};
+    return (struct decision){.action = action, .reason = {MESSAGE_ASIDE, nullptr, reason}};
 }
 
 static struct decision saying(enum action action, enum message_kind kind, const char *reason)
 {
-    return (struct decision){.action = action, .reason = {kind, NULL, reason}, .told = true};
+    return (struct decision){.action = action, .reason = {kind, nullptr, reason}, .told = true};
 }
 
 static struct decision release(const struct facts *facts)
@@ -24,7 +24,7 @@ static struct decision release(const struct facts *facts)
 static struct decision for_container(const struct facts *facts)
 {
     if (!facts->contained || facts->site)
-        return quietly(ACTION_PASS, NULL);
+        return quietly(ACTION_PASS, nullptr);
     return saying(ACTION_PASS, MESSAGE_UNPINNED,
                   format("not pinning: %s runs inside a container, where no hook reaches; run the "
                          "launcher outside, and the container as its program",
@@ -36,7 +36,7 @@ static struct decision for_site(const struct facts *facts)
 {
     if (facts->subject != SUBJECT_LAUNCHER)
         return facts->hidden ? quietly(ACTION_PASS, "the launcher is none that pbspin knows")
-                             : quietly(ACTION_WATCH, NULL);
+                             : quietly(ACTION_WATCH, nullptr);
     if (facts->refusal)
         return quietly(ACTION_PASS, facts->refusal);
     const char *const words[] = {facts->binds, facts->unbinds, facts->binder, facts->implied};
@@ -49,12 +49,12 @@ static struct decision for_site(const struct facts *facts)
     const char *against = facts->unpinnable ? facts->unpinnable : facts->objection;
     if (against)
         return quietly(facts->binds_nothing ? ACTION_PASS : ACTION_RELEASE, against);
-    return quietly(ACTION_PIN, NULL);
+    return quietly(ACTION_PIN, nullptr);
 }
 
 static struct decision for_launcher(const struct facts *facts)
 {
-    const char *word = facts->binds ? facts->binds : facts->insists ? NULL : facts->unbinds;
+    const char *word = facts->binds ? facts->binds : facts->insists ? nullptr : facts->unbinds;
     if (word && !facts->hidden && facts->queues)
         return saying(ACTION_ASIDE, MESSAGE_ASIDE,
                       format("standing aside for '%s', but only within the cores that --wait "
@@ -74,7 +74,7 @@ static struct decision for_launcher(const struct facts *facts)
     if (word && facts->hidden)
         return saying(ACTION_PIN, MESSAGE_REPLACED,
                       format("overriding '%s' on the launcher's line; PBSPIN=off keeps it", word));
-    return quietly(ACTION_PIN, NULL);
+    return quietly(ACTION_PIN, nullptr);
 }
 
 static struct decision choose_action(const struct facts *facts)
@@ -82,7 +82,7 @@ static struct decision choose_action(const struct facts *facts)
     if (facts->off)
         return quietly(ACTION_PASS, "PBSPIN is off");
     if (facts->prepared || facts->asks)
-        return quietly(ACTION_PASS, facts->asks ? "the launcher starts no ranks" : NULL);
+        return quietly(ACTION_PASS, facts->asks ? "the launcher starts no ranks" : nullptr);
     if (facts->subject == SUBJECT_CONTAINER)
         return for_container(facts);
     /* All who wait would be pinned to the first core at once. */
@@ -94,14 +94,14 @@ static struct decision choose_action(const struct facts *facts)
                 facts->unqueued));
     /* A task takes its turn even on a host where it can't be pinned. */
     if (facts->subject == SUBJECT_TASK)
-        return quietly(ACTION_PLACE, NULL);
+        return quietly(ACTION_PLACE, nullptr);
     if (facts->site)
         return for_site(facts);
     if (facts->subject == SUBJECT_LAUNCHER || facts->subject == SUBJECT_FOREIGN)
         return for_launcher(facts);
     if (facts->unpinnable)
         return release(facts);
-    return quietly(facts->subject == SUBJECT_THREADED ? ACTION_PLACE : ACTION_WATCH, NULL);
+    return quietly(facts->subject == SUBJECT_THREADED ? ACTION_PLACE : ACTION_WATCH, nullptr);
 }
 
 struct decision decide(const struct facts *facts)

@@ -28,11 +28,11 @@ const char *export_fixed_sets(const struct launch *launch, const struct placemen
     return obstacle;
 }
 
-/* The launch's MPI or, where it can't be told, each in turn. NULL after the last. */
+/* The launch's MPI or, where it can't be told, each in turn. Null after the last. */
 static const struct mpi *possible_mpi(const struct launch *launch, size_t index)
 {
     if (launch->launcher.mpi)
-        return index == 0 ? launch->launcher.mpi : NULL;
+        return index == 0 ? launch->launcher.mpi : nullptr;
     return mpis[index];
 }
 
@@ -63,7 +63,7 @@ const char *hooks_problem(const struct handoff *handoff)
 static const char *guard_for(const struct launch *launch)
 {
     if (!launch->facts.site || launch->map.here_alone)
-        return NULL;
+        return nullptr;
     return format("\"$0\" " ALIVE_OPTION " >/dev/null 2>&1; [ $? != %d ] || exec \"$0\" \"$@\"; "
                   "while [ \"$1\" != -- ]; do shift; done; shift; PATH=$PATH:. exec \"$@\"",
                   ALIVE_STATUS);
@@ -80,12 +80,12 @@ static const char *preload_obstacle(const struct launcher *launcher)
         return PRELOAD_LIBRARY " is missing from pbspin's installation";
     for (size_t i = 0; i < line->segment_count; i++) {
         char **word = line->segments[i].program;
-        const char *program = word ? cmdline_find_program(line, *word) : NULL;
-        const char *sort = program ? program_preload_obstacle(program) : NULL;
+        const char *program = word ? cmdline_find_program(line, *word) : nullptr;
+        const char *sort = program ? program_preload_obstacle(program) : nullptr;
         if (sort)
             return format("%s is a %s program, which no hook reaches", program, sort);
     }
-    return NULL;
+    return nullptr;
 }
 
 bool has_own_agents(const struct launch *launch)
@@ -100,16 +100,16 @@ const char *hooks_obstacle(const struct launch *launch)
 {
     const struct launcher *launcher = &launch->launcher;
     if (has_own_agents(launch))
-        return NULL;
+        return nullptr;
     if (launcher->foreign)
         return format("%s is no launcher that pbspin knows", *launch->launcher_word);
     if (launcher->file && launcher->mpi->takes_agent_as_program)
-        return launcher->line.segments[0].program ? NULL
+        return launcher->line.segments[0].program ? nullptr
                                                   : "pbspin cannot tell which word is the program";
     const bool has_own_hook =
         launcher->mpi && launcher->mpi->hook && !launcher->line.blocks_hook &&
-        launcher->mpi->hook(&(struct changes){0}, "", launcher->file, guard_for(launch));
-    return has_own_hook ? NULL : preload_obstacle(launcher);
+        launcher->mpi->hook(&(struct changes){}, "", launcher->file, guard_for(launch));
+    return has_own_hook ? nullptr : preload_obstacle(launcher);
 }
 
 /*
@@ -122,7 +122,7 @@ static void set_inherited_ranks_apart(bool for_launcher, struct changes *changes
     if (!for_launcher && settings.count > 0)
         changes_set(changes, INHERITED_VARIABLE, words_join(settings, " "));
     for (size_t i = 0; for_launcher && i < settings.count; i++)
-        changes_set(changes, copy_of(settings.at[i], strcspn(settings.at[i], "=")), NULL);
+        changes_set(changes, copy_of(settings.at[i], strcspn(settings.at[i], "=")), nullptr);
 }
 
 /* A profiler in "-genv LD_PRELOAD" would replace the library, so that joins it on the line. */

@@ -29,7 +29,7 @@ static void identify_launcher(struct launch *launch)
     const struct options *options = &launch->handoff.options;
     const struct words settings = wrappers_settings(launch->command, launch->launcher_word);
     const bool is_wrapped = launch->launcher_word != launch->command;
-    if (is_wrapped && !launcher_identify(launch->launcher_word, NULL, options->mpi).file) {
+    if (is_wrapped && !launcher_identify(launch->launcher_word, nullptr, options->mpi).file) {
         launch->launcher_word = launch->command;
     } else {
         for (size_t i = 0; i < settings.count; i++)
@@ -51,7 +51,7 @@ static const char *launcher_among(char **command)
 {
     while (*command && !is_among(base_name(*command), LAUNCHER_NAMES))
         command++;
-    return *command ? base_name(*command) : NULL;
+    return *command ? base_name(*command) : nullptr;
 }
 
 static enum subject subject_of(const struct launch *launch)
@@ -84,17 +84,17 @@ static void read_command(struct launch *launch)
         return;
     /* Running twice is like running once. An earlier -t holds, as the other options do. */
     const bool keeps_threads = is_task || (options->mode != MODE_ENV && getenv(AGENT_VARIABLE));
-    launch->undone = undo_exports(keeps_threads ? THREADS_VARIABLE : NULL);
+    launch->undone = undo_exports(keeps_threads ? THREADS_VARIABLE : nullptr);
     if (!is_task)
         identify_launcher(launch);
 
     facts->subject = is_task ? SUBJECT_TASK : subject_of(launch);
     facts->off |= is_switched_off();
     facts->site = options->site;
-    facts->hidden = options->caught != NULL;
+    facts->hidden = options->caught != nullptr;
     facts->insists = option_is_typed(options, "threads") ||
                      option_is_typed(options, "cores-per-rank") || option_is_typed(options, "gpus");
-    facts->asks = options_say_run(options) ? launch->launcher.line.asks : NULL;
+    facts->asks = options_say_run(options) ? launch->launcher.line.asks : nullptr;
     facts->contained = launcher_among(launch->command);
     if (options->gpus && launch->launcher.line.binds_gpus) {
         tell(&launch->messages, MESSAGE_IGNORED,
@@ -121,7 +121,7 @@ static struct threads find_threads(struct launch *launch, struct enclosure outer
              "ignoring " THREADS_VARIABLE
              "='%s': expected a count such as 4, or a list such as 4,2",
              threads.value);
-    return threads.count ? threads : (struct threads){0};
+    return threads.count ? threads : (struct threads){};
 }
 
 static void describe_job(struct launch *launch)
@@ -136,15 +136,15 @@ static void describe_job(struct launch *launch)
     handoff->host = host_name();
 
     const bool inside = outer.cpus && hwloc_bitmap_isincluded(affinity_of(0), outer.cpus);
-    job->enclosure = inside ? getenv(ENCLOSURE_VARIABLE) : NULL;
-    job->threads = find_threads(launch, inside ? outer : (struct enclosure){0});
-    job->gpus = handoff->options.gpus ? gpu_hints_here() : (struct gpu_hints){0};
+    job->enclosure = inside ? getenv(ENCLOSURE_VARIABLE) : nullptr;
+    job->threads = find_threads(launch, inside ? outer : (struct enclosure){});
+    job->gpus = handoff->options.gpus ? gpu_hints_here() : (struct gpu_hints){};
 }
 
 static void find_resources(struct launch *launch)
 {
     const struct options *options = &launch->handoff.options;
-    const struct resources resources = resources_find(&launch->handoff, NULL);
+    const struct resources resources = resources_find(&launch->handoff, nullptr);
     if (!resources.share.held)
         die("%s", resources.share.source);
     const bool chose = (!options->cpus || option_is_typed(options, "cpus")) &&
@@ -162,7 +162,7 @@ static void find_holdings(struct launch *launch)
     const struct options *options = &launch->handoff.options;
     struct job_facts *job = &launch->handoff.job;
     const struct share *share = &launch->resources.share;
-    struct doubts doubts = {0};
+    struct doubts doubts = {};
     if (!options->topology && !job->enclosure && !rank_variables_in(process_own_environment())) {
         /* Only with one chunk, and a thread for each of its CPUs, is it plain what PBS has set. */
         const struct hosts hosts = job_hosts();
@@ -203,7 +203,7 @@ static void map_ranks(struct launch *launch)
         map->certainty = COUNT_DERIVED;
     }
     if (map->ranks > MAX_LOCAL_RANKS && (map->certainty == COUNT_STATED || options->dry_run))
-        die("%zu ranks on one host; the limit is %d", map->ranks, MAX_LOCAL_RANKS);
+        die("%zu ranks on one host; the limit is %zu", map->ranks, MAX_LOCAL_RANKS);
 }
 
 static void describe_launch(struct launch *launch)
@@ -216,7 +216,7 @@ static void describe_launch(struct launch *launch)
         if (option_is_typed(&handoff->options, "threads"))
             tell(&launch->messages, MESSAGE_REPLACED,
                  "ignoring -t, as the launcher's line sets " THREADS_VARIABLE "=%s", map->threads);
-        handoff->job.threads = threads_parse(map->threads, NULL);
+        handoff->job.threads = threads_parse(map->threads, nullptr);
         handoff->options.threads = 0;
         handoff->options.auto_threads = false;
     }
@@ -249,8 +249,8 @@ static bool is_threaded_program(const struct launch *launch)
         launch->handoff.job.threads.count || options->auto_threads || options->widths.count;
     return launch->facts.subject == SUBJECT_PROGRAM && options->mode != MODE_ENV &&
            launch->command[0] && sized && !options->mpi && !options->ranks &&
-           options->widths.count <= 1 && command_uses_openmp(launch->command, NULL) &&
-           !command_binder(launch->command, NULL);
+           options->widths.count <= 1 && command_uses_openmp(launch->command, nullptr) &&
+           !command_binder(launch->command, nullptr);
 }
 
 static void find_workload(struct launch *launch)
@@ -271,7 +271,7 @@ static void find_workload(struct launch *launch)
 
     if (subject == SUBJECT_TASK || subject == SUBJECT_THREADED) {
         workload->ranks = 1;
-        workload->rank_threads = (struct numbers){0};
+        workload->rank_threads = (struct numbers){};
         workload->threaded = true;
         /* Only waiting, -t or -c limits a program's cores. Any other gets all that are free. */
         workload->alone = options_say_wait(&launch->handoff.options) ||
@@ -291,7 +291,7 @@ static void check_task(struct launch *launch)
         tell(&launch->messages, MESSAGE_REPLACED,
              "ignoring the inherited -c %zu, as there are only %s", options->widths.at[0],
              plural(cores, "core"));
-        options->widths = (struct numbers){0};
+        options->widths = (struct numbers){};
     }
     const size_t wanted = workload_width(&launch->workload, options, 0);
     if (wanted > (options->widths.count ? cores : set_size(resources->cpus)))
@@ -329,7 +329,7 @@ static const char *why_unpinnable(const struct launch *launch)
     const bool others_may_differ = share->tenure == TENURE_HOST && !launch->map.here_alone;
     for (size_t i = 0; others_may_differ && i < launch->holdings.count; i++)
         if (launch->holdings.at[i].whole || launch->holdings.at[i].slots >= set_size(share->held))
-            return NULL;
+            return nullptr;
     return resources_obstacle(&launch->resources, &launch->handoff);
 }
 
@@ -355,11 +355,11 @@ static void find_obstacles(struct launch *launch)
     facts->unpinnable = why_unpinnable(launch);
     facts->binds = line->binds;
     facts->unbinds = line->unbinds;
-    facts->maps = line->mapping.unit != UNIT_HOST ? line->maps : NULL;
+    facts->maps = line->mapping.unit != UNIT_HOST ? line->maps : nullptr;
     for (size_t i = 0; i < line->segment_count && !facts->binder; i++) {
         char **program = line->segments[i].program;
         char **end = line->segments[i].end;
-        facts->binder = program ? command_binder(program, end) : NULL;
+        facts->binder = program ? command_binder(program, end) : nullptr;
         facts->binder_is_guess = facts->binder && !wrappers_binder(program, end);
     }
     if (!facts->site || facts->subject != SUBJECT_LAUNCHER)

@@ -18,9 +18,9 @@ static size_t slots_of(const struct holding *holding, const struct holding *here
 
 struct job_room job_room_of(const struct launch *launch)
 {
-    struct job_room job = {.hosts = hosts_merge(job_hosts(), NULL), .here = SIZE_MAX};
+    struct job_room job = {.hosts = hosts_merge(job_hosts(), nullptr), .here = SIZE_MAX};
     if (job.hosts.count == 0 || launch->facts.subject != SUBJECT_LAUNCHER) {
-        job.hosts = (struct hosts){0};
+        job.hosts = (struct hosts){};
         hosts_add_list(&job.hosts, host_name(), host_name());
     }
     for (size_t i = 0; i < job.hosts.count; i++)
@@ -69,20 +69,21 @@ const char *hosts_obstacle(const struct launch *launch)
 {
     const struct mpi *mpi = launch->launcher.mpi;
     const struct cmdline *line = &launch->launcher.line;
-    const char *variable = mpi && mpi->host_variables ? variable_among(mpi->host_variables) : NULL;
+    const char *variable =
+        mpi && mpi->host_variables ? variable_among(mpi->host_variables) : nullptr;
     if (launch->facts.subject != SUBJECT_LAUNCHER || !mpi || mpi->host_form == HOSTS_FIXED)
         return format("pbspin can't give hosts to %s", *launch->launcher_word);
     if (line->host_lists.count + line->host_files.count > 0)
         return "the launcher's line names hosts; drop them";
     if (line->moves || variable)
         return format("'%s' chooses hosts; drop it", line->moves ? line->moves : variable);
-    return NULL;
+    return nullptr;
 }
 
 /* "a:2,b:4" for the `count` ranks from `first` on. */
 static const char *host_list(struct words names, size_t first, size_t count)
 {
-    struct words entries = {0};
+    struct words entries = {};
     for (size_t end = first + count, next = first; first < end; first = next) {
         while (next < end && names.at[next] == names.at[first])
             next++;
@@ -93,7 +94,7 @@ static const char *host_list(struct words names, size_t first, size_t count)
 
 static const char *host_file(struct words names)
 {
-    struct text lines = {0};
+    struct text lines = {};
     text_add(&lines, "%s\n", words_join(names, "\n"));
     const char *path = file_unnamed(lines);
     if (!path)
@@ -111,7 +112,7 @@ struct invocation invocation_on_hosts(struct invocation invocation, const struct
         return invocation;
     }
     const bool by_part = mpi->host_form == HOSTS_LISTS && cmdline_ranks(line);
-    struct words command = {0};
+    struct words command = {};
     char **word = launch->command;
     for (size_t i = 0, first = 0; i < (by_part ? line->segment_count : 1); i++) {
         const size_t count = by_part ? line->segments[i].ranks : names.count;

@@ -16,7 +16,7 @@ static char **read_arguments(struct options *options, char **argv)
     }
     /* A hook can fire on an agent that the user wrote out. The two become one. */
     while (!problem && options->mode == MODE_RANK && is_own_command(argv, "--rank")) {
-        options->caught = NULL;
+        options->caught = nullptr;
         problem = options_read_typed(options, &argv);
     }
     problem = problem ? problem : options_problem(options);
@@ -34,12 +34,12 @@ static void inherit(struct options *options, const char *source, const char *lin
         tell(messages, MESSAGE_REPLACED, "ignoring %s: %s", source, problem);
 }
 
-/* The options that a hook in force was given, or NULL. */
+/* The options that a hook in force was given, or null. */
 static const char *options_of_hook(void)
 {
     const char *prefix = getenv(PREFIX_VARIABLE);
     const char *agent = getenv(AGENT_VARIABLE);
-    return prefix ? strchr(prefix, ' ') : agent ? strstr(agent, " --from=") : NULL;
+    return prefix ? strchr(prefix, ' ') : agent ? strstr(agent, " --from=") : nullptr;
 }
 
 /* A site's hook may be an older release's, which holds options of its own. */
@@ -57,7 +57,7 @@ static struct options inherited_options(const struct options *typed, struct invo
 {
     /* The options of `pbspin ./script` or --env also hold for a pbspin that starts further in. */
     const bool takes_hook = typed->mode != MODE_ENV && typed->mode != MODE_VERIFY;
-    const char *hook = takes_hook ? options_of_hook() : NULL;
+    const char *hook = takes_hook ? options_of_hook() : nullptr;
     const bool is_sites = hook && starts_with(hook, " --site");
     /* A launcher that the library has caught is to run, whatever the hook's words say. */
     const bool is_caught = typed->caught && typed->mode != MODE_RANK;
@@ -68,20 +68,20 @@ static struct options inherited_options(const struct options *typed, struct invo
         invocation->site = site_read(site_path());
         /* An administrator tries the settings outside any queue. */
         if (options.dry_run && !getenv("PBS_QUEUE"))
-            invocation->site.queues = (struct words){0};
-        inherit_from_site(&options, &invocation->site, is_sites ? hook : NULL);
+            invocation->site.queues = (struct words){};
+        inherit_from_site(&options, &invocation->site, is_sites ? hook : nullptr);
     }
     /* A site's hooks hold no options but those typed, as each launch reads the rest anew. */
     if (!(typed->site && typed->mode == MODE_ENV))
         inherit(&options, "PBSPIN_OPTIONS", getenv("PBSPIN_OPTIONS"), &invocation->messages);
-    inherit(&options, "the hooks' options", is_sites ? NULL : hook, &invocation->messages);
+    inherit(&options, "the hooks' options", is_sites ? nullptr : hook, &invocation->messages);
 
     /* Whoever types pbspin has asked for it. */
     options.site = typed->site;
     options.caught = typed->caught;
     /* A list of widths is for a launch's ranks. */
     if (options.mode == MODE_TASK && options.widths.count > 1)
-        options.widths = (struct numbers){0};
+        options.widths = (struct numbers){};
     return options;
 }
 
@@ -94,7 +94,7 @@ bool is_switched_off(void)
 struct invocation invocation_read(char **argv)
 {
     struct invocation invocation = {.off = is_switched_off()};
-    struct options options = {0};
+    struct options options = {};
     invocation.command = read_arguments(&options, argv);
     const bool needs_command = options.mode == MODE_RANK || options.mode == MODE_CHECK ||
                                options.mode == MODE_TASK || options.mode == MODE_LAUNCH;

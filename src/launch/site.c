@@ -15,7 +15,7 @@
 static const char *read_options(struct site *site, const char *value)
 {
     const struct words words = words_split(value, " \t\"'");
-    struct text line = {0};
+    struct text line = {};
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.at[i];
         const bool has_comma = word[strlen(word) - 1] == ',';
@@ -23,13 +23,13 @@ static const char *read_options(struct site *site, const char *value)
         text_add(&line, "%.*s%s", (int)strlen(word) - has_comma, word, list_goes_on ? "," : " ");
     }
     site->options = line.chars;
-    struct options options = {0};
+    struct options options = {};
     const char *problem = options_read_inherited(&options, site->options);
     const bool disturbs = options.strict || options.wait || options.voice == VOICE_VERBOSE;
     return !problem && disturbs ? "--strict, --wait and --verbose would disturb jobs" : problem;
 }
 
-/* Returns what is wrong with the line, or NULL. */
+/* Returns what is wrong with the line, or null. */
 static const char *read_line(struct site *site, char *line)
 {
     line = strsep(&line, "#");
@@ -37,24 +37,25 @@ static const char *read_line(struct site *site, char *line)
     const struct words words = words_split(line, " \t,;\"'");
     const char *value = lower_case(words_join(words, " "));
     if (!line && !*name)
-        return NULL;
+        return nullptr;
     if (line && !strcasecmp(name, "options"))
         return read_options(site, line);
     if (line && !strcasecmp(name, "queues")) {
-        site->queues = equal(value, "all") || equal(value, "*") ? (struct words){0} : words;
-        return strchr(value, '=') ? format("queues '%s': expected only their names", value) : NULL;
+        site->queues = equal(value, "all") || equal(value, "*") ? (struct words){} : words;
+        return strchr(value, '=') ? format("queues '%s': expected only their names", value)
+                                  : nullptr;
     }
     if (!line || strcasecmp(name, "mode") != 0)
         return format("'%s': expected mode, queues or options, and then '='", name);
     site->mode = equal(value, "pin") ? SITE_PIN : equal(value, "report") ? SITE_REPORT : SITE_OFF;
     return site->mode == SITE_OFF && !equal(value, "off")
                ? format("mode '%s': expected pin, report or off", words_join(words, " "))
-               : NULL;
+               : nullptr;
 }
 
 struct site site_read(const char *path)
 {
-    struct site site = {0};
+    struct site site = {};
     const struct text file = file_read(path, 1 << 20);
     const int error = errno;
     struct stat status;
@@ -62,12 +63,12 @@ struct site site_read(const char *path)
         site.mistake = format("%s: %s", path, strerror(error));
     if (file.chars && strlen(file.chars) < file.length)
         site.mistake = format("%s: a NUL byte; save the file as plain text, not UTF-16", path);
-    char *rest = file.chars ? file.chars + byte_order_mark_length(file.chars) : NULL;
+    char *rest = file.chars ? file.chars + byte_order_mark_length(file.chars) : nullptr;
     const char *line_end = rest && strchr(rest, '\n') ? "\n" : "\r";
     for (size_t number = 1; rest && !site.mistake; number++) {
         char *line = strsep(&rest, line_end);
         const char *problem = read_line(&site, strsep(&line, "\r"));
-        site.mistake = problem ? format("%s, line %zu: %s", path, number, problem) : NULL;
+        site.mistake = problem ? format("%s, line %zu: %s", path, number, problem) : nullptr;
     }
     return site;
 }
@@ -92,7 +93,7 @@ const char *site_refusal(const struct site *site, const char *queue)
     bool listed = site->queues.count == 0;
     for (size_t i = 0; queue && i < site->queues.count; i++)
         listed |= strcasecmp(without_server(site->queues.at[i]), without_server(queue)) == 0;
-    return listed ? NULL : format("the queue '%s' is not among the site's", queue ? queue : "");
+    return listed ? nullptr : format("the queue '%s' is not among the site's", queue ? queue : "");
 }
 
 void site_log(const char *launcher, const char *action, const char *reason)

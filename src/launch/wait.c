@@ -78,7 +78,7 @@ static bool follow_choice(struct waiter *waiter, const struct room *free)
     return chosen.count > 0;
 }
 
-/* Sets up the choice of hosts. Returns why that can never succeed, or NULL. */
+/* Sets up the choice of hosts. Returns why that can never succeed, or null. */
 static const char *muster(struct waiter *waiter)
 {
     const struct launch *launch = waiter->launch;
@@ -92,7 +92,7 @@ static const char *muster(struct waiter *waiter)
     if (ranks == 0)
         return "the launcher's line has no rank count; give it one with -n";
 
-    struct room all = {0};
+    struct room all = {};
     for (size_t i = 0; i < waiter->job.hosts.count; i++) {
         all.cores += waiter->job.granted[i].cores;
         all.gpus += waiter->job.granted[i].gpus;
@@ -110,7 +110,7 @@ static const char *muster(struct waiter *waiter)
         numbers_add(&waiter->crew.widths, listed ? listed : workload_width(&one, options, 0));
     }
     if (follow_choice(waiter, waiter->job.granted))
-        return NULL;
+        return nullptr;
     return format(
         "the launch can never start, as its %s of %s%s do not fit in the job's %s%s on %s",
         plural(ranks, "rank"), plural(waiter->crew.widths.at[0], "core"),
@@ -154,12 +154,12 @@ static bool take_all(struct waiter *waiter, struct reservations *reservations, s
     const struct launch *launch = waiter->launch;
     const size_t hosts = waiter->job.hosts.count;
     const size_t uncounted = waiter->pins_here ? waiter->job.here : SIZE_MAX;
-    const struct room *free = hosts ? free_room(waiter, reservations) : NULL;
+    const struct room *free = hosts ? free_room(waiter, reservations) : nullptr;
     bool fits = !waiter->crew.widths.count || follow_choice(waiter, free);
     for (size_t i = 0; i < hosts; i++)
         fits &= i == uncounted ||
                 (waiter->needs[i].cores <= free[i].cores && waiter->needs[i].gpus <= free[i].gpus);
-    turn->placement = (struct placement){0};
+    turn->placement = (struct placement){};
     if (fits && waiter->pins_here && waiter->workload.ranks > 0)
         fits = claim_if_free(reservations, &launch->resources, &launch->handoff, &waiter->workload,
                              &turn->placement);
@@ -179,7 +179,7 @@ static bool take_all(struct waiter *waiter, struct reservations *reservations, s
 static const char *queue_of(const struct waiter *waiter)
 {
     const struct launch *launch = waiter->launch;
-    struct words names = {0};
+    struct words names = {};
     for (size_t i = 0;
          !waiter->workload.ranks && !waiter->crew.widths.count && i < waiter->job.hosts.count; i++)
         if (waiter->needs[i].cores > 0)
@@ -221,20 +221,20 @@ static struct words wait_for_cores(struct launch *launch, struct turn *turn)
         waiter.needs = arena_alloc(waiter.job.hosts.count, sizeof *waiter.needs);
     }
     const bool chooses = is_launcher && options->all_hosts && !launch->handoff.job.enclosure;
-    const char *refusal = chooses ? muster(&waiter) : NULL;
+    const char *refusal = chooses ? muster(&waiter) : nullptr;
     if (refusal && option_is_typed(options, "all-hosts"))
         die("--all-hosts: %s", refusal);
     if (refusal)
         tell(&launch->messages, MESSAGE_IGNORED, "ignoring --all-hosts: %s", refusal);
     if (waiter.job.hosts.count && (!chooses || refusal)) {
-        waiter.crew = (struct crew){0};
+        waiter.crew = (struct crew){};
         waiter.workload = launch->workload;
         follow_line(&waiter);
     }
     take_turn(&waiter, turn);
     turn->taken = true;
 
-    struct words names = {0};
+    struct words names = {};
     for (size_t i = 0; job_hosts().others && i < waiter.chosen.count; i++)
         words_add(&names, waiter.job.hosts.runs[waiter.chosen.at[i]].name);
     return names;
@@ -245,7 +245,7 @@ static struct words hosts_inside_task(const struct launch *launch)
 {
     const struct handoff *handoff = &launch->handoff;
     const struct enclosure outer = enclosure_decode(handoff->job.enclosure, handoff->job.id);
-    struct words names = {0};
+    struct words names = {};
     if (outer.kind != ENCLOSURE_TASK || launch->facts.subject != SUBJECT_LAUNCHER ||
         !job_hosts().others || !launch->resources.machine || hosts_obstacle(launch))
         return names;
@@ -264,7 +264,7 @@ struct launch launch_in_turn(const struct invocation *invocation, struct turn *t
         const struct invocation here = invocation_on_hosts(*invocation, &launch, names);
         launch = launch_gather(&here);
     }
-    *turn = (struct turn){0};
+    *turn = (struct turn){};
     if (!decide(&launch.facts).waits)
         return launch;
     names = wait_for_cores(&launch, turn);

@@ -83,11 +83,11 @@ enum effect effect_of_setting(const char *setting, unsigned readers)
 static const char *harmless_part(const char *kmp_affinity)
 {
     const struct words words = words_split(kmp_affinity, ", ");
-    struct words kept = {0};
+    struct words kept = {};
     for (size_t i = 0; i < words.count && !strcasestr(kmp_affinity, "proclist"); i++)
         if (strcasecmp(words.at[i], "norespect") != 0)
             words_add(&kept, words.at[i]);
-    return kept.count ? words_join(kept, ",") : NULL;
+    return kept.count ? words_join(kept, ",") : nullptr;
 }
 
 void bindings_drop(unsigned readers, struct changes *changes, struct messages *messages)
@@ -100,7 +100,7 @@ void bindings_drop(unsigned readers, struct changes *changes, struct messages *m
         const char *name = strsep(&value, "=");
         if (!is_variable_name(name) || !equal(changes_get(changes, name), value))
             continue;
-        changes_set(changes, name, equal(name, "KMP_AFFINITY") ? harmless_part(value) : NULL);
+        changes_set(changes, name, equal(name, "KMP_AFFINITY") ? harmless_part(value) : nullptr);
         tell(messages, MESSAGE_REPLACED, OVERRIDES_INHERITED, *variable);
     }
 }
@@ -112,7 +112,7 @@ void bindings_bind_threads(bool yields, struct changes *changes, struct messages
     static const char *const names[] = {"KMP_AFFINITY", "OMP_PLACES", "OMP_PROC_BIND"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *value = changes_get(changes, names[i]);
-        const char *own = value ? format("%s=%s", names[i], value) : NULL;
+        const char *own = value ? format("%s=%s", names[i], value) : nullptr;
         if (!own || is_among(own, settings))
             continue;
         if (yields)

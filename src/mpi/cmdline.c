@@ -71,7 +71,7 @@ static void take_setting(struct cmdline *line, const struct use *use, const stru
 
 void cmdline_add_setting(struct cmdline *line, const char *setting, const struct syntax *syntax)
 {
-    take_setting(line, &(struct use){setting, ROLE_SETS_ALL, setting, NULL}, syntax);
+    take_setting(line, &(struct use){setting, ROLE_SETS_ALL, setting, nullptr}, syntax);
 }
 
 static void take_use(struct cmdline *line, const struct use *use, const struct syntax *syntax)
@@ -119,7 +119,7 @@ static void take_use(struct cmdline *line, const struct use *use, const struct s
             line->blocks_preload = use->typed;
         break;
     case ROLE_FORWARDS:
-        line->blocks_preload = NULL;
+        line->blocks_preload = nullptr;
         break;
     case ROLE_REPLACES_HOOK:
         line->blocks_hook = use->typed;
@@ -140,7 +140,7 @@ static const struct launcher_option *look_up(const char *word, const struct synt
     for (const struct launcher_option *option = syntax->options; option->names; option++)
         if (is_among(name, option->names))
             return option;
-    return NULL;
+    return nullptr;
 }
 
 /* Reads the option at `word`, and returns the word after it. */
@@ -152,11 +152,11 @@ static char **read_option(struct cmdline *line, char **word, const struct syntax
     if (!option) {
         /* Read on, past what is surely not the program: the user's binding may come later. */
         line->unknown = *start;
-        return word + (!attached && *word && **word != '-' && !program_find(*word, NULL));
+        return word + (!attached && *word && **word != '-' && !program_find(*word, nullptr));
     }
 
-    const char *values[2] = {attached ? attached + 1 : "", NULL};
-    for (size_t i = attached != NULL; i < option->values && i < COUNT_OF(values); i++) {
+    const char *values[2] = {attached ? attached + 1 : "", nullptr};
+    for (size_t i = attached != nullptr; i < option->values && i < COUNT_OF(values); i++) {
         if (i == 1 && strchr(values[0], '='))
             break;
         if (!*word) {
@@ -165,7 +165,7 @@ static char **read_option(struct cmdline *line, char **word, const struct syntax
         }
         values[i] = *word++;
     }
-    const char *own = option->means ? strchr(option->means, '#') : NULL;
+    const char *own = option->means ? strchr(option->means, '#') : nullptr;
     if (own)
         values[0] =
             format("%.*s%s%s", (int)(own - option->means), option->means, values[0], own + 1);
@@ -188,7 +188,7 @@ void cmdline_read(struct cmdline *line, char **command, const struct syntax *syn
         for (word++; *word && **word == '-' && !equal(*word, "--");)
             word = read_option(line, word, syntax);
         word += equal(*word, "--");
-        segment->program = *word && !equal(*word, ":") && !line->unknown ? word : NULL;
+        segment->program = *word && !equal(*word, ":") && !line->unknown ? word : nullptr;
         while (*word && (syntax->has_one_part || !equal(*word, ":")))
             word++;
         segment->end = word;
@@ -196,8 +196,8 @@ void cmdline_read(struct cmdline *line, char **command, const struct syntax *syn
         const struct words own =
             wrappers_settings(segment->program ? segment->program : word, word);
         for (size_t i = 0; i < own.count; i++) {
-            take_setting(line, &(struct use){own.at[i], ROLE_SETS, own.at[i], NULL},
-                         &(struct syntax){0});
+            take_setting(line, &(struct use){own.at[i], ROLE_SETS, own.at[i], nullptr},
+                         &(struct syntax){});
             if (strstr(own.at[i], "_VISIBLE_DEVICES=") ||
                 starts_with(own.at[i], "ZE_AFFINITY_MASK="))
                 line->binds_gpus = own.at[i];
@@ -218,10 +218,10 @@ size_t cmdline_ranks(const struct cmdline *line)
 
 const char *cmdline_find_program(const struct cmdline *line, const char *name)
 {
-    const char *path = NULL;
+    const char *path = nullptr;
     for (size_t i = 0; name && *name != '/' && !path && i < line->directories.count; i++)
-        path = program_find(format("%s/%s", line->directories.at[i], name), NULL);
+        path = program_find(format("%s/%s", line->directories.at[i], name), nullptr);
     if (name && !path)
-        path = program_find(name, NULL);
+        path = program_find(name, nullptr);
     return name && !path ? program_find(name, ".") : path;
 }

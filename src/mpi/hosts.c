@@ -47,12 +47,12 @@ static size_t slots_in(const char *details)
 {
     for (const char *at = details; (at = strcasestr(at, "slots")); at++)
         if (at > details && isspace((unsigned char)at[-1]))
-            return strtoul(at + strcspn(at, "0123456789"), NULL, 10);
+            return strtoul(at + strcspn(at, "0123456789"), nullptr, 10);
     details += strspn(details, " \t");
     if (*details != ':')
         return 1;
     details += 1 + strspn(details + 1, " \t");
-    return isdigit((unsigned char)*details) ? strtoul(details, NULL, 10) : 1;
+    return isdigit((unsigned char)*details) ? strtoul(details, nullptr, 10) : 1;
 }
 
 static void add_slots(struct hosts *hosts, const char *name, size_t slots, bool here)
@@ -72,7 +72,7 @@ static void add_entry(struct tally *tally, char *entry)
     if (details == entry)
         return;
     const size_t slots = MIN(slots_in(details), MAX_JOB_RANKS);
-    tally->hosts->binds |= strstr(details, "binding=") != NULL;
+    tally->hosts->binds |= strstr(details, "binding=") != nullptr;
     *details = '\0';
     const char *user_end = strchr(entry, '@');
     const char *name = user_end ? user_end + 1 : entry;
@@ -110,7 +110,7 @@ static void add_lines(struct tally *tally, FILE *file, const char *path)
         } else if (length < MAX_HOST_LINE_BYTES) {
             line[length++] = (char)byte;
         } else {
-            die("%s, line %zu: longer than %d bytes", path, number, MAX_HOST_LINE_BYTES);
+            die("%s, line %zu: longer than %zu bytes", path, number, MAX_HOST_LINE_BYTES);
         }
     }
 }
@@ -119,13 +119,13 @@ static void add_file(struct tally *tally, const char *path)
 {
     struct stat status;
     FILE *file =
-        path && stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+        path && stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : nullptr;
     if (!file) {
         tally->hosts->others = true;
         return;
     }
-    if (status.st_size > MAX_HOST_FILE_BYTES)
-        die("%s: a host file may have %d MiB at most", path, MAX_HOST_FILE_BYTES >> 20);
+    if ((size_t)status.st_size > MAX_HOST_FILE_BYTES)
+        die("%s: a host file may have %zu MiB at most", path, MAX_HOST_FILE_BYTES >> 20);
     add_lines(tally, file, path);
     tally->hosts->others |= ferror(file) != 0;
     fclose(file);
@@ -133,23 +133,23 @@ static void add_file(struct tally *tally, const char *path)
 
 void hosts_add_file(struct hosts *hosts, const char *path, const char *name)
 {
-    add_file(&(struct tally){hosts, name, NULL}, path);
+    add_file(&(struct tally){hosts, name, nullptr}, path);
 }
 
 void hosts_add_list(struct hosts *hosts, const char *list, const char *name)
 {
     char *rest = format("%s", list);
     for (char *entry; (entry = strsep(&rest, ","));)
-        add_entry(&(struct tally){hosts, name, NULL}, entry);
+        add_entry(&(struct tally){hosts, name, nullptr}, entry);
 }
 
 struct hosts hosts_of_node_file(const char *path, const char *name)
 {
-    struct hosts hosts = {0};
-    struct tally tally = {&hosts, name, NULL};
+    struct hosts hosts = {};
+    struct tally tally = {&hosts, name, nullptr};
     add_file(&tally, path);
     if (!hosts.spelling && tally.suffixed) {
-        hosts = (struct hosts){0};
+        hosts = (struct hosts){};
         hosts_add_file(&hosts, path, tally.suffixed);
     }
     return hosts;

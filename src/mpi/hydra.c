@@ -4,37 +4,37 @@
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {
-    {"h help V version info", 0, ROLE_ASKS, NULL},
-    {"n np", 1, ROLE_RANKS, NULL},
-    {"ppn perhost grr", 1, ROLE_RANKS_PER_HOST, NULL},
+    {"h help V version info", 0, ROLE_ASKS, nullptr},
+    {"n np", 1, ROLE_RANKS, nullptr},
+    {"ppn perhost grr", 1, ROLE_RANKS_PER_HOST, nullptr},
     {"rr", 0, ROLE_RANKS_PER_HOST, "1"},
-    {"host hosts hostlist", 1, ROLE_HOSTS, NULL},
-    {"f hostfile machinefile machine", 1, ROLE_HOST_FILE, NULL},
-    {"bind-to binding cpu-bind", 1, ROLE_BINDS, NULL},
-    {"map-by", 1, ROLE_MAPS, NULL},
-    {"rankmap hosts-group localhost order-nodes", 1, ROLE_MOVES, NULL},
-    {"nolocal skip-launch-node", 0, ROLE_MOVES, NULL},
-    {"env", 2, ROLE_SETS, NULL},
-    {"genv", 2, ROLE_SETS_ALL, NULL},
-    {"genvlist envlist", 1, ROLE_FILTERS, NULL},
-    {"genvnone envnone", 0, ROLE_FILTERS, NULL},
-    {"gtool gtoolfile", 1, ROLE_REPLACES_HOOK, NULL},
-    {"aps mps gdb", 0, ROLE_REPLACES_HOOK, NULL},
-    {"configfile", 1, ROLE_HOLDS_PROGRAMS, NULL},
-    {"outfile-pattern errfile-pattern outfile errfile", 1, ROLE_REDIRECTS, NULL},
-    {"wdir gwdir path gpath", 1, ROLE_LOCATES_PROGRAM, NULL},
+    {"host hosts hostlist", 1, ROLE_HOSTS, nullptr},
+    {"f hostfile machinefile machine", 1, ROLE_HOST_FILE, nullptr},
+    {"bind-to binding cpu-bind", 1, ROLE_BINDS, nullptr},
+    {"map-by", 1, ROLE_MAPS, nullptr},
+    {"rankmap hosts-group localhost order-nodes", 1, ROLE_MOVES, nullptr},
+    {"nolocal skip-launch-node", 0, ROLE_MOVES, nullptr},
+    {"env", 2, ROLE_SETS, nullptr},
+    {"genv", 2, ROLE_SETS_ALL, nullptr},
+    {"genvlist envlist", 1, ROLE_FILTERS, nullptr},
+    {"genvnone envnone", 0, ROLE_FILTERS, nullptr},
+    {"gtool gtoolfile", 1, ROLE_REPLACES_HOOK, nullptr},
+    {"aps mps gdb", 0, ROLE_REPLACES_HOOK, nullptr},
+    {"configfile", 1, ROLE_HOLDS_PROGRAMS, nullptr},
+    {"outfile-pattern errfile-pattern outfile errfile", 1, ROLE_REDIRECTS, nullptr},
+    {"wdir gwdir path gpath", 1, ROLE_LOCATES_PROGRAM, nullptr},
     {"r rsh rmk bootstrap bootstrap-exec bootstrap-exec-args launcher launcher-exec iface demux "
      "topolib membind nameserver usize prepend-pattern gpus-per-proc s genvexcl envexcl "
      "memory-alloc-kinds branch-count umask gumask totalnum tune gdb-args pmi-connect hostos",
-     1, ROLE_OTHER, NULL},
+     1, ROLE_OTHER, nullptr},
     {"v verbose d l prepend-rank prepend-timestamp print-all-exitcodes exitinfo print-rank-map "
      "genvall envall enable-x disable-x disable-auto-cleanup disable-hostname-propagation "
      "ordered-output silent-abort profile prot pmi-port hybrid-hosts check check_mpi trace ilp64 "
      "noconf cleanup envuser genvuser",
-     0, ROLE_OTHER, NULL},
+     0, ROLE_OTHER, nullptr},
     /* Intel MPI's fabrics, up to its release 2018. */
-    {"psm PSM psm2 PSM2 ib IB dapl DAPL rdma RDMA ofi OFI mx MX tcp TCP", 0, ROLE_OTHER, NULL},
-    {0},
+    {"psm PSM psm2 PSM2 ib IB dapl DAPL rdma RDMA ofi OFI mx MX tcp TCP", 0, ROLE_OTHER, nullptr},
+    {},
 };
 
 static bool read_mapping(struct cmdline *line, const char *value)
@@ -63,9 +63,9 @@ struct words hydra_inherited(void)
     const char *path = getenv("HYDRA_CONFIG_FILE");
     if (!path && getenv("HOME"))
         path = format("%s/.mpiexec.hydra.conf", getenv("HOME"));
-    const char *text = path ? file_read(path, 1 << 16).chars : NULL;
+    const char *text = path ? file_read(path, 1 << 16).chars : nullptr;
     const bool binds = text && (strstr(text, "-bind") || strstr(text, "_PIN"));
-    return words_split(binds ? format("HYDRA_BINDING=(in %s)", path) : NULL, "\n");
+    return words_split(binds ? format("HYDRA_BINDING=(in %s)", path) : nullptr, "\n");
 }
 
 static bool is_hydra(const struct launcher_file *file)
@@ -85,10 +85,9 @@ static bool is_mvapichs_hydra(const struct launcher_file *file)
     "MVP_ENABLE_AFFINITY=0"
 
 static const char *export_plan(struct changes *changes, const struct plan *plan,
-                               const struct export_context *context)
+                               const struct export_context *)
 {
-    (void)context;
-    struct words domains = {0};
+    struct words domains = {};
     for (size_t rank = 0; rank < plan->ranks; rank++)
         words_add(&domains, set_spell_out(plan->domains[rank].cpus, "+"));
     const char *binding = format("user:%s", words_join(domains, ","));
@@ -96,7 +95,7 @@ static const char *export_plan(struct changes *changes, const struct plan *plan,
         return "they are too long for a variable";
     changes_add_settings(changes, UNBINDING);
     changes_set(changes, "HYDRA_BINDING", binding);
-    return NULL;
+    return nullptr;
 }
 
 /* MVAPICH ships MPICH's launcher, so their rows differ only in how each is told. */
@@ -131,15 +130,15 @@ static bool starts_with_hosts(const struct cmdline *line, const struct segment *
 static void read_rsh_line(struct cmdline *line, char **command)
 {
     static const struct launcher_option rsh_options[] = {
-        {"h help v", 0, ROLE_ASKS, NULL},
-        {"n np", 1, ROLE_RANKS, NULL},
-        {"ppn", 1, ROLE_RANKS_PER_HOST, NULL},
-        {"hostfile", 1, ROLE_HOST_FILE, NULL},
-        {"export export-all", 0, ROLE_FORWARDS, NULL},
-        {"config", 1, ROLE_HOLDS_PROGRAMS, NULL},
-        {"sg", 1, ROLE_OTHER, NULL},
-        {"rsh ssh show legacy", 0, ROLE_OTHER, NULL},
-        {0},
+        {"h help v", 0, ROLE_ASKS, nullptr},
+        {"n np", 1, ROLE_RANKS, nullptr},
+        {"ppn", 1, ROLE_RANKS_PER_HOST, nullptr},
+        {"hostfile", 1, ROLE_HOST_FILE, nullptr},
+        {"export export-all", 0, ROLE_FORWARDS, nullptr},
+        {"config", 1, ROLE_HOLDS_PROGRAMS, nullptr},
+        {"sg", 1, ROLE_OTHER, nullptr},
+        {"rsh ssh show legacy", 0, ROLE_OTHER, nullptr},
+        {},
     };
     static const struct syntax rsh_syntax = {.options = rsh_options, .reader = READ_BY_HYDRA};
     line->blocks_preload = "mpirun_rsh without -export";
@@ -154,7 +153,7 @@ static void read_rsh_line(struct cmdline *line, char **command)
             words_add(&line->host_lists, *word++);
     while (word < segment->end && strchr(*word, '='))
         cmdline_add_setting(line, *word++, &rsh_syntax);
-    segment->program = word < segment->end ? word : NULL;
+    segment->program = word < segment->end ? word : nullptr;
 }
 
 const struct mpi mpi_mvapich_rsh = {

@@ -52,7 +52,7 @@ void mpis_confine_threads(hwloc_const_bitmap_t domain, hwloc_const_bitmap_t shar
                           struct changes *changes, struct messages *messages)
 {
     const char *named = getenv(PROGRESS_CPUS);
-    hwloc_const_bitmap_t cpus = named ? set_parse(named, NULL) : NULL;
+    hwloc_const_bitmap_t cpus = named ? set_parse(named, nullptr) : nullptr;
     if (progress_threads() == 0 || (cpus && hwloc_bitmap_isincluded(cpus, share)))
         return;
     if (named)
@@ -60,7 +60,7 @@ void mpis_confine_threads(hwloc_const_bitmap_t domain, hwloc_const_bitmap_t shar
                   "overriding " PROGRESS_CPUS "=%.80s, as the job's CPUs are %s", named,
                   set_format(share));
     /* A rank reads only its own part of the list, so every part can be this one's. */
-    struct words list = {0};
+    struct words list = {};
     while (ranks-- > 0)
         add_progress_cpus(&list, domain);
     changes_set(changes, PROGRESS_CPUS, words_join(list, ","));
@@ -68,7 +68,7 @@ void mpis_confine_threads(hwloc_const_bitmap_t domain, hwloc_const_bitmap_t shar
 
 static const char *hex_mask(hwloc_const_bitmap_t cpus)
 {
-    char *mask = NULL;
+    char *mask = nullptr;
     hwloc_bitmap_taskset_asprintf(&mask, cpus);
     return arena_adopt(mask, free);
 }
@@ -77,8 +77,8 @@ static const char *export_masks(struct changes *changes, const struct plan *plan
 {
     if (plan->crowding == CROWDING_SHARED_CPUS)
         return "Intel MPI's domains may not overlap";
-    struct text masks = {0};
-    struct words progress = {0};
+    struct text masks = {};
+    struct words progress = {};
     for (size_t rank = 0; rank < plan->ranks; rank++) {
         add_progress_cpus(&progress, plan->domains[rank].cpus);
         text_add(&masks, "%c%s", rank ? ',' : '[',
@@ -89,23 +89,21 @@ static const char *export_masks(struct changes *changes, const struct plan *plan
     changes_add_settings(changes, format(NO_PINNING " I_MPI_PIN_DOMAIN=%s]", masks.chars));
     if (progress.count > 0 && !getenv(PROGRESS_CPUS))
         changes_set(changes, PROGRESS_CPUS, words_join(progress, ","));
-    return NULL;
+    return nullptr;
 }
 
 static const char *export_current(struct changes *changes, const struct plan *plan,
-                                  const struct export_context *context)
+                                  const struct export_context *)
 {
-    (void)context;
     return export_masks(changes, plan, true);
 }
 
 static const char *export_old(struct changes *changes, const struct plan *plan,
-                              const struct export_context *context)
+                              const struct export_context *)
 {
-    (void)context;
     if (file_exists("mpd.hosts"))
         return "MPD takes further hosts from mpd.hosts";
-    struct words cpus = {0};
+    struct words cpus = {};
     for (size_t rank = 0; rank < plan->ranks; rank++) {
         if (set_size(plan->domains[rank].cpus) > 1)
             return export_masks(changes, plan, false);
@@ -115,14 +113,13 @@ static const char *export_old(struct changes *changes, const struct plan *plan,
     if (strlen(list) > MAX_VARIABLE_BYTES)
         return "they are too long for a variable";
     changes_add_settings(changes, format(NO_PINNING " I_MPI_PIN_PROCS=%s", list));
-    return NULL;
+    return nullptr;
 }
 
 /* Entries don't chain, so a user's tool keeps the variable. The preload library works beside it. */
-static bool hook(struct changes *changes, const char *agent, const struct launcher_file *file,
+static bool hook(struct changes *changes, const char *agent, const struct launcher_file *,
                  const char *guard)
 {
-    (void)file;
     const char *users_tool = getenv("I_MPI_GTOOL");
     if ((users_tool && *users_tool) || guard)
         return false;
@@ -143,10 +140,10 @@ bool intel_selects_dapl(void)
     const char *fabrics = getenv("I_MPI_FABRICS");
     const char *choices = getenv("I_MPI_FABRICS_LIST");
     const char *device = getenv("I_MPI_DEVICE");
-    return fabrics   ? strstr(fabrics, "dapl") != NULL
+    return fabrics   ? strstr(fabrics, "dapl") != nullptr
            : choices ? starts_with(choices, "dapl")
            : device  ? is_among(device, "rdma* rdssm*")
-                     : getenv("I_MPI_DAPL_PROVIDER") != NULL;
+                     : getenv("I_MPI_DAPL_PROVIDER") != nullptr;
 }
 
 /* A machine file beats -ppn, and so does the job's node file unless the line names hosts. */

@@ -9,7 +9,7 @@
 /* The first row to recognise a launcher wins, and so does the first with the name given. */
 const struct mpi *const mpis[] = {
     &mpi_intel, &mpi_intel4, &mpi_openmpi5, &mpi_openmpi4, &mpi_mvapich,  &mpi_mvapich_rsh,
-    &mpi_mpich, &mpi_pals,   &mpi_mpt,      &mpi_pbsdsh,   &mpi_torchrun, NULL,
+    &mpi_mpich, &mpi_pals,   &mpi_mpt,      &mpi_pbsdsh,   &mpi_torchrun, nullptr,
 };
 
 bool launcher_has_sibling(const struct launcher_file *file, const char *name)
@@ -19,8 +19,8 @@ bool launcher_has_sibling(const struct launcher_file *file, const char *name)
 
 static const struct launcher_file *locate(const char *command)
 {
-    const char *found = program_find(command, NULL);
-    const char *path = found ? file_real_path(found) : NULL;
+    const char *found = program_find(command, nullptr);
+    const char *path = found ? file_real_path(found) : nullptr;
     path = path ? path : command;
     struct launcher_file *file = arena_alloc(1, sizeof *file);
     const char *name = base_name(path);
@@ -81,7 +81,7 @@ static struct cmdline inherited_line(const struct mpi *mpi, bool with_variables)
     const size_t variables = settings.count;
     if (mpi->inherited)
         words_add_all(&settings, mpi->inherited().at);
-    struct cmdline line = {0};
+    struct cmdline line = {};
     for (size_t i = 0; i < settings.count; i++) {
         const enum effect effect =
             effect_of_setting(settings.at[i], mpi->syntax->reader | READ_BY_RANK);
@@ -105,7 +105,7 @@ void launcher_drop_bindings(const struct launcher *launcher, struct changes *cha
     const struct mpi *mpi = launcher->mpi;
     bindings_drop(mpi ? mpi->syntax->reader : READ_BY_LAUNCHERS, changes, messages);
     /* A binding in a file or in a mapping can't be dropped, but the agent overrides it. */
-    const char *other = mpi && mpi->inherited ? inherited_line(mpi, false).binds : NULL;
+    const char *other = mpi && mpi->inherited ? inherited_line(mpi, false).binds : nullptr;
     if (other)
         tell(messages, MESSAGE_REPLACED, OVERRIDES_INHERITED, other);
 }
@@ -124,7 +124,7 @@ void mpi_unbind(const struct mpi *mpi, struct changes *changes)
 
 void mpis_settle_rank(struct changes *changes)
 {
-    bindings_drop(READ_BY_LAUNCHERS, changes, &(struct messages){0});
+    bindings_drop(READ_BY_LAUNCHERS, changes, &(struct messages){});
     changes_add_settings(changes, NO_REBINDING);
     for (const struct mpi *const *mpi = mpis; *mpi; mpi++)
         if ((*mpi)->settle_rank)

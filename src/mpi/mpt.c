@@ -3,14 +3,14 @@
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {
-    {"h help", 0, ROLE_ASKS, NULL},
-    {"n np", 1, ROLE_RANKS, NULL},
-    {"ppn perhost", 1, ROLE_RANKS_PER_HOST, NULL},
-    {"f file configfile", 1, ROLE_HOLDS_PROGRAMS, NULL},
-    {"d dir", 1, ROLE_LOCATES_PROGRAM, NULL},
-    {"p prefix a array up", 1, ROLE_OTHER, NULL},
-    {"v verbose stats spawn tv noconf", 0, ROLE_OTHER, NULL},
-    {0},
+    {"h help", 0, ROLE_ASKS, nullptr},
+    {"n np", 1, ROLE_RANKS, nullptr},
+    {"ppn perhost", 1, ROLE_RANKS_PER_HOST, nullptr},
+    {"f file configfile", 1, ROLE_HOLDS_PROGRAMS, nullptr},
+    {"d dir", 1, ROLE_LOCATES_PROGRAM, nullptr},
+    {"p prefix a array up", 1, ROLE_OTHER, nullptr},
+    {"v verbose stats spawn tv noconf", 0, ROLE_OTHER, nullptr},
+    {},
 };
 
 static const struct syntax syntax = {.options = options, .reader = READ_BY_MPT};
@@ -30,7 +30,7 @@ static void read_hosts(struct cmdline *line, struct segment *segment)
         hosts.at[i] = format("%s:%zu", hosts.at[i], each);
     segment->hosts = words_join(hosts, ",");
     segment->ranks = each * hosts.count;
-    segment->program = count + 1 < segment->end ? count + 1 : NULL;
+    segment->program = count + 1 < segment->end ? count + 1 : nullptr;
     words_add(&line->host_lists, segment->hosts);
 }
 

@@ -16,7 +16,7 @@ static bool is_allowed_by(const char *variable, const struct device *nic)
         const size_t length = strcspn(words.at[i], ":");
         const char *port = words.at[i] + length;
         if (strncmp(nic->name, words.at[i], length) == 0 && !(exact && nic->name[length]) &&
-            (!*port || strtoul(port + 1, NULL, 10) == nic->port))
+            (!*port || strtoul(port + 1, nullptr, 10) == nic->port))
             return !negated;
     }
     return negated;
@@ -24,7 +24,7 @@ static bool is_allowed_by(const char *variable, const struct device *nic)
 
 struct devices network_allowed(struct devices nics)
 {
-    struct devices allowed = {0};
+    struct devices allowed = {};
     for (const struct device *nic = nics.at; nic < nics.at + nics.count; nic++)
         if (nic->kind == NIC_SLINGSHOT
                 ? is_allowed_by("FI_CXI_DEVICE_NAME", nic) && !getenv("MPICH_OFI_NIC_MAPPING")
@@ -37,9 +37,9 @@ struct devices network_allowed(struct devices nics)
 /* "0:0,1;1:2,3" gives each adapter's local ranks. */
 static const char *cray_mapping(struct devices nics, const struct numbers *chosen, size_t ranks)
 {
-    struct words entries = {0};
+    struct words entries = {};
     for (size_t nic = 0; nic < nics.count; nic++) {
-        struct numbers users = {0};
+        struct numbers users = {};
         for (size_t rank = 0; rank < ranks; rank++)
             if (chosen[rank].at[0] == nic)
                 numbers_add(&users, rank);
@@ -52,8 +52,8 @@ static const char *cray_mapping(struct devices nics, const struct numbers *chose
 const char *network_settings(struct devices nics, const struct numbers *chosen, size_t rank,
                              size_t ranks)
 {
-    struct words names = {0};
-    struct words ports = {0};
+    struct words names = {};
+    struct words ports = {};
     for (size_t i = 0; i < chosen[rank].count; i++) {
         const struct device *nic = &nics.at[chosen[rank].at[i]];
         words_add(&names, nic->name);
@@ -75,9 +75,9 @@ const char *network_selection(size_t rank)
     const struct words entries = words_split(getenv("MPICH_OFI_NIC_MAPPING"), ";");
     for (size_t i = 0; i < entries.count; i++) {
         const char *colon = strchr(entries.at[i], ':');
-        hwloc_const_bitmap_t users = colon ? set_parse(colon + 1, NULL) : NULL;
+        hwloc_const_bitmap_t users = colon ? set_parse(colon + 1, nullptr) : nullptr;
         if (users && hwloc_bitmap_isset(users, (unsigned)rank))
-            return format("cxi%lu", strtoul(entries.at[i], NULL, 10));
+            return format("cxi%lu", strtoul(entries.at[i], nullptr, 10));
     }
     struct words names = words_split(getenv("UCX_NET_DEVICES"), ",");
     for (size_t i = 0; i < names.count; i++)

@@ -12,16 +12,16 @@
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {
-    {"h help V version", 0, ROLE_ASKS, NULL},
-    {"n np c", 1, ROLE_RANKS, NULL},
-    {"H host", 1, ROLE_HOSTS, NULL},
-    {"hostfile machinefile default-hostfile", 1, ROLE_HOST_FILE, NULL},
+    {"h help V version", 0, ROLE_ASKS, nullptr},
+    {"n np c", 1, ROLE_RANKS, nullptr},
+    {"H host", 1, ROLE_HOSTS, nullptr},
+    {"hostfile machinefile default-hostfile", 1, ROLE_HOST_FILE, nullptr},
     {"bind-to bindto rankfile rf cpu-set cpu-list slot-list cpus-per-proc cpus-per-rank cf "
      "cartofile",
-     1, ROLE_BINDS, NULL},
+     1, ROLE_BINDS, nullptr},
     {"bind-to-core bind-to-socket", 0, ROLE_BINDS, "core"},
     {"bind-to-none", 0, ROLE_BINDS, "none"},
-    {"map-by mapby", 1, ROLE_MAPS, NULL},
+    {"map-by mapby", 1, ROLE_MAPS, nullptr},
     {"rank-by rankby", 1, ROLE_MAPS, "rank-by:#"},
     {"ppr", 1, ROLE_MAPS, "ppr:#"},
     {"N npernode", 1, ROLE_MAPS, "ppr:#:node"},
@@ -31,27 +31,27 @@ static const struct launcher_option options[] = {
     {"byslot nooversubscribe use-hwthread-cpus", 0, ROLE_MAPS, ""},
     {"bycore", 0, ROLE_MAPS, "core"},
     {"bysocket", 0, ROLE_MAPS, "socket"},
-    {"tune am hnp add-host add-hostfile max-vm-size", 1, ROLE_MOVES, NULL},
-    {"nolocal", 0, ROLE_MOVES, NULL},
-    {"x set-env", 1, ROLE_SETS, NULL},
-    {"mca gmca omca gomca prtemca pmixmca gpmixmca", 2, ROLE_SETS_ALL, NULL},
-    {"app", 1, ROLE_HOLDS_PROGRAMS, NULL},
-    {"output-filename output-directory output xml-file xterm", 1, ROLE_REDIRECTS, NULL},
-    {"path wdir wd", 1, ROLE_LOCATES_PROGRAM, NULL},
+    {"tune am hnp add-host add-hostfile max-vm-size", 1, ROLE_MOVES, nullptr},
+    {"nolocal", 0, ROLE_MOVES, nullptr},
+    {"x set-env", 1, ROLE_SETS, nullptr},
+    {"mca gmca omca gomca prtemca pmixmca gpmixmca", 2, ROLE_SETS_ALL, nullptr},
+    {"app", 1, ROLE_HOLDS_PROGRAMS, nullptr},
+    {"output-filename output-directory output xml-file xterm", 1, ROLE_REDIRECTS, nullptr},
+    {"path wdir wd", 1, ROLE_LOCATES_PROGRAM, nullptr},
     {"prefix stdin timeout display launch-agent report-pid report-uri report-events ompi-server "
      "personality preload-files max-restarts tmpdir debugger runtime-options rtos pset keepalive "
      "forward-signals gpu-support pmix-prefix app-pmix-prefix spawn-timeout unset-env singleton "
      "stream-buffering initial-errhandler with-ft memory-alloc-kinds",
-     1, ROLE_OTHER, NULL},
-    {"append-env prepend-env", 2, ROLE_OTHER, NULL},
+     1, ROLE_OTHER, nullptr},
+    {"append-env prepend-env", 2, ROLE_OTHER, nullptr},
     {"oversubscribe allow-run-as-root report-bindings display-* tag-output timestamp-output "
      "merge-stderr-to-stdout noprefix no-app-prefix q quiet v verbose d debug debug-* tv "
      "leave-session-attached hetero-nodes enable-* disable-recovery continuous get-stack-traces "
      "report-state-on-timeout report-child-jobs-separately show-progress novm do-not-* "
      "fwd-mpirun-port index-argv-by-rank output-proctable s preload-binary set-cwd-to-session-dir "
      "set-sid use-regexp xml no-ready-msg stop-* system-server",
-     0, ROLE_OTHER, NULL},
-    {0},
+     0, ROLE_OTHER, nullptr},
+    {},
 };
 
 /* [ppr:COUNT:]UNIT[:QUALIFIER...], in any case. */
@@ -100,7 +100,7 @@ static void read_prrte_line(struct cmdline *line, char **command)
 {
     /* In version 5, --display-topo takes a value. */
     struct launcher_option *changed = arena_alloc(COUNT_OF(options) + 1, sizeof *changed);
-    changed[0] = (struct launcher_option){"display-topo dvm", 1, ROLE_OTHER, NULL};
+    changed[0] = (struct launcher_option){"display-topo dvm", 1, ROLE_OTHER, nullptr};
     memcpy(changed + 1, options, sizeof options);
     struct syntax own = syntax;
     own.options = changed;
@@ -143,7 +143,7 @@ static const char *site_file(const struct launcher_file *file, const char *name)
 static struct words filed_parameters(const struct generation *generation,
                                      const struct launcher_file *file)
 {
-    struct words found = {0};
+    struct words found = {};
     struct words paths =
         words_split(getenv(format("%smca_base_param_files", generation->prefix)), ",:");
     if (paths.count == 0) {
@@ -157,7 +157,7 @@ static struct words filed_parameters(const struct generation *generation,
         const struct words lines = words_split(file_read(paths.at[i], 1 << 20).chars, "\r\n");
         for (size_t k = lines.count; k-- > 0;) {
             const char *name = lines.at[k] + strspn(lines.at[k], " \t");
-            const char *value = *name == '#' ? NULL : strchr(name, '=');
+            const char *value = *name == '#' ? nullptr : strchr(name, '=');
             if (value)
                 words_add(&found, format("%.*s=%s", (int)strcspn(name, " \t="), name,
                                          words_join(words_split(value + 1, " \t"), " ")));
@@ -170,7 +170,7 @@ static struct words filed_parameters(const struct generation *generation,
 static struct words parameters(const struct generation *generation,
                                const struct launcher_file *file)
 {
-    struct words found = {0};
+    struct words found = {};
     for (char **variable = environ; *variable; variable++)
         if (starts_with(*variable, generation->prefix))
             words_add(&found, *variable + strlen(generation->prefix));
@@ -180,15 +180,15 @@ static struct words parameters(const struct generation *generation,
 
 static struct words inherited(void)
 {
-    struct words all = filed_parameters(&orte, NULL);
-    words_add_all(&all, filed_parameters(&prrte, NULL).at);
+    struct words all = filed_parameters(&orte, nullptr);
+    words_add_all(&all, filed_parameters(&prrte, nullptr).at);
     return all;
 }
 
 static bool has_default_hosts(const struct launcher_file *file)
 {
     const char *path = site_file(file, "openmpi-default-hostfile");
-    struct hosts hosts = {0};
+    struct hosts hosts = {};
     hosts_add_file(&hosts, path, host_name());
     return hosts.others && file_exists(path);
 }
@@ -202,7 +202,7 @@ static const char *clashing_parameter(const struct launcher_file *file)
             !is_among(set.at[i], "rmaps_base_mapping_policy=* rmaps_rank_file_* "
                                  "rmaps_base_oversubscribe=* rmaps_base_display_*"))
             return set.at[i];
-    return NULL;
+    return nullptr;
 }
 
 static const char *export_rank_file(struct changes *changes, const struct plan *plan,
@@ -217,7 +217,7 @@ static const char *export_rank_file(struct changes *changes, const struct plan *
     const char *clash = clashing_parameter(context->file);
     if (clash)
         return format("Open MPI refuses a rank file beside %s", clash);
-    struct text lines = {0};
+    struct text lines = {};
     for (size_t rank = 0; rank < plan->ranks; rank++)
         text_add(&lines, "rank %zu=%s slot=%s\n", rank, context->host,
                  set_spell_out(plan->domains[rank].cpus, ","));
@@ -231,7 +231,7 @@ static const char *export_rank_file(struct changes *changes, const struct plan *
     /* Empty, not unset: a policy from a site's mca-params.conf would stop the launch. */
     changes_set(changes, "OMPI_MCA_rmaps_base_mapping_policy", "");
     changes_set(changes, "OMPI_MCA_hwloc_base_binding_policy", "");
-    return NULL;
+    return nullptr;
 }
 
 #define UNBINDING                                                                                  \
@@ -298,8 +298,8 @@ static void settle_rank(struct changes *changes)
 static const char *find_program(const char *name)
 {
     const char *first = getenv("OMPI_exec_path");
-    const char *file = first ? program_find(name, first) : NULL;
-    file = file ? file : program_find(name, NULL);
+    const char *file = first ? program_find(name, first) : nullptr;
+    file = file ? file : program_find(name, nullptr);
     return file ? file : program_find(name, ".");
 }
 

@@ -3,27 +3,27 @@
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {
-    {"h help V version", 0, ROLE_ASKS, NULL},
-    {"n np", 1, ROLE_RANKS, NULL},
-    {"ppn", 1, ROLE_RANKS_PER_HOST, NULL},
-    {"host hosts hostlist", 1, ROLE_HOSTS, NULL},
-    {"f hostfile", 1, ROLE_HOST_FILE, NULL},
-    {"cpu-bind d depth", 1, ROLE_BINDS, NULL},
-    {"gpu-bind", 1, ROLE_BINDS_GPUS, NULL},
-    {"soft", 1, ROLE_MOVES, NULL},
-    {"env", 2, ROLE_SETS, NULL},
-    {"genv", 2, ROLE_SETS_ALL, NULL},
-    {"envlist genvlist", 1, ROLE_FILTERS, NULL},
-    {"envnone genvnone", 0, ROLE_FILTERS, NULL},
-    {"configfile", 1, ROLE_HOLDS_PROGRAMS, NULL},
-    {"wdir path", 1, ROLE_LOCATES_PROGRAM, NULL},
+    {"h help V version", 0, ROLE_ASKS, nullptr},
+    {"n np", 1, ROLE_RANKS, nullptr},
+    {"ppn", 1, ROLE_RANKS_PER_HOST, nullptr},
+    {"host hosts hostlist", 1, ROLE_HOSTS, nullptr},
+    {"f hostfile", 1, ROLE_HOST_FILE, nullptr},
+    {"cpu-bind d depth", 1, ROLE_BINDS, nullptr},
+    {"gpu-bind", 1, ROLE_BINDS_GPUS, nullptr},
+    {"soft", 1, ROLE_MOVES, nullptr},
+    {"env", 2, ROLE_SETS, nullptr},
+    {"genv", 2, ROLE_SETS_ALL, nullptr},
+    {"envlist genvlist", 1, ROLE_FILTERS, nullptr},
+    {"envnone genvnone", 0, ROLE_FILTERS, nullptr},
+    {"configfile", 1, ROLE_HOLDS_PROGRAMS, nullptr},
+    {"wdir path", 1, ROLE_LOCATES_PROGRAM, nullptr},
     {"mem-bind arch file umask pmi rlimits procinfo-file include-tasks exclude-tasks", 1,
-     ROLE_OTHER, NULL},
+     ROLE_OTHER, nullptr},
     {"v verbose l label no-label line-buffer no-line-buffer transfer no-transfer envall genvall "
      "abort-on-failure no-abort-on-failure exclusive shared sstartup no-sstartup no-vni "
      "single-node-vni",
-     0, ROLE_OTHER, NULL},
-    {0},
+     0, ROLE_OTHER, nullptr},
+    {},
 };
 
 static const struct syntax syntax = {.options = options, .reader = READ_BY_PALS};

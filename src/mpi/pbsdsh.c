@@ -2,13 +2,13 @@
 #include "mpi/launcher.h"
 
 static const struct launcher_option options[] = {
-    {"version", 0, ROLE_ASKS, NULL},
-    {"c", 1, ROLE_RANKS, NULL},
-    {"n h", 1, ROLE_MOVES, NULL},
+    {"version", 0, ROLE_ASKS, nullptr},
+    {"c", 1, ROLE_RANKS, nullptr},
+    {"n h", 1, ROLE_MOVES, nullptr},
     {"u", 0, ROLE_RANKS_PER_HOST, "1"},
-    {"e", 1, ROLE_OTHER, NULL},
-    {"o s v E", 0, ROLE_OTHER, NULL},
-    {0},
+    {"e", 1, ROLE_OTHER, nullptr},
+    {"o s v E", 0, ROLE_OTHER, nullptr},
+    {},
 };
 
 static const struct syntax syntax = {.options = options, .has_one_part = true};

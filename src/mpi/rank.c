@@ -12,7 +12,7 @@ const struct rank_variables *rank_variables_in(struct words environment)
     for (size_t row = 0; row < RANK_VARIABLE_ROWS; row++)
         if (environment_get(environment, rank_variables[row].marker))
             return &rank_variables[row];
-    return NULL;
+    return nullptr;
 }
 
 /* Slurm lists every host's count, as in "4(x2),3". */
@@ -24,9 +24,9 @@ static size_t slurm_local_count(struct words environment)
     parse_number(environment_get(environment, "SLURM_NODEID"), MAX_JOB_RANKS, &host);
     for (size_t i = 0; i < counts.count; i++) {
         const char *times = strchr(counts.at[i], 'x');
-        const size_t hosts = times ? strtoul(times + 1, NULL, 10) : 1;
+        const size_t hosts = times ? strtoul(times + 1, nullptr, 10) : 1;
         if (host < hosts)
-            return strtoul(counts.at[i], NULL, 10) % (MAX_LOCAL_RANKS + 1);
+            return strtoul(counts.at[i], nullptr, 10) % (MAX_LOCAL_RANKS + 1);
         host -= hosts;
     }
     return 0;
@@ -91,7 +91,7 @@ bool rank_was_launched(const struct rank *rank)
 
 struct words rank_settings(void)
 {
-    struct words settings = {0};
+    struct words settings = {};
     for (const struct rank_variables *row = rank_variables;
          row < rank_variables + RANK_VARIABLE_ROWS; row++) {
         const char *const names[] = {row->marker, row->local_count, row->rank, row->size};
@@ -107,11 +107,11 @@ const struct mpi *rank_mpi(const struct rank *rank)
     for (const struct mpi *const *mpi = mpis; rank->variables && *mpi; mpi++)
         if ((*mpi)->rank_markers && is_among(rank->variables->marker, (*mpi)->rank_markers))
             return *mpi;
-    return NULL;
+    return nullptr;
 }
 
 const char *rank_find_program(const struct rank *rank, const char *name)
 {
     const struct mpi *mpi = rank_mpi(rank);
-    return mpi && mpi->find_program ? mpi->find_program(name) : program_find(name, NULL);
+    return mpi && mpi->find_program ? mpi->find_program(name) : program_find(name, nullptr);
 }

@@ -3,14 +3,14 @@
 
 /* Python takes any start of an option's name, and either "-" or "_" in it. */
 static const struct launcher_option options[] = {
-    {"h help", 0, ROLE_ASKS, NULL},
-    {"nproc*", 1, ROLE_RANKS, NULL},
-    {"numa*", 1, ROLE_BINDS, NULL},
-    {"standalone m module no-python no_python run-path run_path", 0, ROLE_OTHER, NULL},
+    {"h help", 0, ROLE_ASKS, nullptr},
+    {"nproc*", 1, ROLE_RANKS, nullptr},
+    {"numa*", 1, ROLE_BINDS, nullptr},
+    {"standalone m module no-python no_python run-path run_path", 0, ROLE_OTHER, nullptr},
     {"nnodes rdzv* max* monitor* start* role log* r redirects t tee local* node* master* event* "
      "signals* duplicate*",
-     1, ROLE_OTHER, NULL},
-    {0},
+     1, ROLE_OTHER, nullptr},
+    {},
 };
 
 static const struct syntax syntax = {.options = options, .has_one_part = true};

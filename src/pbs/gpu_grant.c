@@ -20,16 +20,16 @@ static const struct runtime {
     [GPU_PHI] = {"OFFLOAD_DEVICES", "", "-mic"},
 };
 
-/* "n1-gpu0", "n1-gpu1" as "n1-gpu0+1", to fit thousands of hosts in a hook. NULL without files. */
+/* "n1-gpu0", "n1-gpu1" as "n1-gpu0+1", to fit thousands of hosts in a hook. Null without files. */
 static const char *torques_grants(void)
 {
     static const char *const names[] = {"PBS_GPUFILE", "PBS_MICFILE"};
-    struct text grants = {0};
+    struct text grants = {};
     for (size_t file = 0; file < COUNT_OF(names); file++) {
         const char *path = getenv(names[file]);
-        const char *content = path ? file_read(path, MAX_GPU_FILE_BYTES).chars : NULL;
+        const char *content = path ? file_read(path, MAX_GPU_FILE_BYTES).chars : nullptr;
         const struct words lines = words_split(content, " \t\r\n");
-        const char *previous = NULL;
+        const char *previous = nullptr;
         for (size_t i = 0; i < lines.count; i++) {
             const char *line = lines.at[i];
             size_t stem = strlen(line);
@@ -43,11 +43,11 @@ static const char *torques_grants(void)
     return grants.chars;
 }
 
-/* The numbers that Torque granted here, or NULL if it grants no devices of this sort anywhere. */
+/* The numbers that Torque granted here, or null if it grants no devices of this sort anywhere. */
 static hwloc_bitmap_t numbers_in_grants(const char *grants, const char *tag)
 {
     if (!grants || !strstr(grants, tag))
-        return NULL;
+        return nullptr;
     const char *alias = job_hosts().spelling ? job_hosts().spelling : host_name();
     hwloc_bitmap_t numbers = set_new();
     const struct words entries = words_split(grants, ",");
@@ -57,7 +57,7 @@ static hwloc_bitmap_t numbers_in_grants(const char *grants, const char *tag)
             continue;
         const char *host = copy_of(entries.at[i], (size_t)(suffix - entries.at[i]));
         hwloc_const_bitmap_t listed =
-            set_parse(words_join(words_split(suffix + strlen(tag), "+"), ","), NULL);
+            set_parse(words_join(words_split(suffix + strlen(tag), "+"), ","), nullptr);
         if (listed && (hosts_alike(host, host_name()) || hosts_alike(host, alias)))
             hwloc_bitmap_or(numbers, numbers, listed);
     }
@@ -66,14 +66,14 @@ static hwloc_bitmap_t numbers_in_grants(const char *grants, const char *tag)
 
 size_t gpu_hints_count(struct gpu_hints hints, const char *host)
 {
-    const char *entry = hints.files ? strstr(hints.files, format(",%s-gpu", host)) : NULL;
+    const char *entry = hints.files ? strstr(hints.files, format(",%s-gpu", host)) : nullptr;
     return entry ? words_split(copy_of(entry, 1 + strcspn(entry + 1, ",")), "+").count : 0;
 }
 
 static const char *device_list(struct words environment, const char *variables)
 {
     const struct words names = words_split(variables, " ");
-    const char *list = NULL;
+    const char *list = nullptr;
     for (size_t i = 0; i < names.count && !list; i++)
         list = environment_get(environment, names.at[i]);
     return list;
@@ -82,19 +82,19 @@ static const char *device_list(struct words environment, const char *variables)
 struct gpu_hints gpu_hints_here(void)
 {
     struct gpu_hints hints = {.files = torques_grants(), .users = true};
-    struct words lists = {0};
+    struct words lists = {};
     for (enum device_kind kind = 0; kind < GPU_KINDS; kind++) {
         const char *list = device_list(process_own_environment(), runtimes[kind].variables);
         if (!list)
             continue;
         words_add(&lists, format("%s=%s", words_split(runtimes[kind].variables, " ").at[0], list));
         /* PBS writes UUIDs, and Torque the numbers that its file has for this host. */
-        hwloc_const_bitmap_t listed = set_parse(list, NULL);
+        hwloc_const_bitmap_t listed = set_parse(list, nullptr);
         hwloc_const_bitmap_t granted = numbers_in_grants(hints.files, runtimes[kind].tag);
         hints.users &=
             !strstr(list, "GPU-") && !(listed && granted && hwloc_bitmap_isequal(listed, granted));
     }
-    hints.lists = lists.count ? words_join(lists, "\n") : NULL;
+    hints.lists = lists.count ? words_join(lists, "\n") : nullptr;
     return hints;
 }
 
@@ -107,7 +107,7 @@ static const char *granting_list(enum device_kind kind, const char *first,
 {
     const char *list =
         device_list(daemon ? *daemon : process_own_environment(), runtimes[kind].variables);
-    return daemon && list && equal(list, first) && !starts_with(list, "GPU-") ? NULL : list;
+    return daemon && list && equal(list, first) && !starts_with(list, "GPU-") ? nullptr : list;
 }
 
 /* A GPU that its runtime counts. */
@@ -233,7 +233,7 @@ static struct grant granted_of_kind(const struct machine *machine, enum device_k
         grant.also = "";
 
     /* Some programs can't read UUIDs, so a grant that came as numbers stays numbers. */
-    const bool by_uuid = kind == GPU_NVIDIA && (list ? strstr(list, "GPU-") != NULL : !numbers);
+    const bool by_uuid = kind == GPU_NVIDIA && (list ? strstr(list, "GPU-") != nullptr : !numbers);
     for (const struct counted *one = left.at; one < left.at + left.count; one++)
         if (!numbers || hwloc_bitmap_isset(numbers, (unsigned)one->number))
             devices_add(&grant.gpus, named_as_selected(one, by_uuid, by_card));
@@ -244,7 +244,7 @@ static struct grant granted_of_kind(const struct machine *machine, enum device_k
 struct grant gpus_granted(const struct machine *machine, struct gpu_hints hints,
                           const struct words *daemon, bool unshared)
 {
-    struct grant grant = {0};
+    struct grant grant = {};
     for (enum device_kind kind = 0; kind < GPU_KINDS && grant.gpus.count == 0; kind++)
         grant = granted_of_kind(machine, kind, hints, daemon, unshared);
     return grant;

@@ -17,7 +17,7 @@ static const struct field fields[] = {FIELD(struct holding, host),
                                       FIELD(struct holding, whole),
                                       FIELD(struct holding, threads),
                                       FIELD(struct holding, threads_chosen),
-                                      {0}};
+                                      {}};
 
 static size_t number_in(const char *variable)
 {
@@ -80,8 +80,8 @@ static struct holdings holdings_of_chunks(struct chunks chunks)
 struct holdings holdings_find(const char *job, struct doubts doubts)
 {
     if (!job)
-        return (struct holdings){0};
-    const struct hosts hosts = hosts_merge(job_hosts(), NULL);
+        return (struct holdings){};
+    const struct hosts hosts = hosts_merge(job_hosts(), nullptr);
     struct holding *holdings = arena_alloc(hosts.count, sizeof *holdings);
     bool all_whole = hosts.count > 0;
     for (size_t i = 0; i < hosts.count; i++) {
@@ -94,14 +94,14 @@ struct holdings holdings_find(const char *job, struct doubts doubts)
     const bool is_first_host = hosts.count > 0 && hosts.runs[0].here;
     const struct chunks chunks = is_first_host && (doubts.chunks || weigh_hosts)
                                      ? scheduler_chunks(job, weigh_hosts)
-                                     : (struct chunks){0};
+                                     : (struct chunks){};
     return chunks.count ? holdings_of_chunks(chunks)
                         : (struct holdings){holdings, hosts.count, chunks.unanswered};
 }
 
 static const char *encode_nameless(struct holding holding)
 {
-    holding.host = NULL;
+    holding.host = nullptr;
     return fields_encode(fields, &holding);
 }
 
@@ -109,8 +109,8 @@ static const char *encode_nameless(struct holding holding)
 const char *holdings_encode(struct holdings holdings)
 {
     if (holdings.count == 0)
-        return NULL;
-    struct words entries = {0};
+        return nullptr;
+    struct words entries = {};
     words_add(&entries, encode_nameless(holdings.at[holdings.count - 1]));
     for (size_t i = 0; i < holdings.count; i++)
         if (!equal(encode_nameless(holdings.at[i]), entries.at[0]))
@@ -127,7 +127,7 @@ struct holding holding_here(const char *encoded)
     }
     size_t count = 0;
     const struct holding *all = fields_decode_list(fields, duplicate(encoded), sizeof *all, &count);
-    struct holding best = {0};
+    struct holding best = {};
     for (size_t i = 0; i < count; i++) {
         const char *name = all[i].host;
         if (!name || hosts_alike(name, host_name()) || hosts_alike(name, "localhost") ||

@@ -9,7 +9,7 @@ const char *job_id(void)
     const char *id = getenv("PBS_JOBID");
     const bool imitated_by_slurm =
         !getenv("PBS_NODEFILE") && (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID"));
-    return id && *id && !imitated_by_slurm ? id : NULL;
+    return id && *id && !imitated_by_slurm ? id : nullptr;
 }
 
 struct hosts job_hosts(void)

@@ -16,14 +16,15 @@
 #include "host/record.h"
 #include "mpi/hosts.h"
 
-enum { FAILURE_KEPT_MILLISECONDS = 60000, PATIENCE_MILLISECONDS = 4000 };
+constexpr int FAILURE_KEPT_MILLISECONDS = 60000;
+constexpr int PATIENCE_MILLISECONDS = 4000;
 
 const char *scheduler_command(const char *name)
 {
-    const char *path = program_find(name, NULL);
+    const char *path = program_find(name, nullptr);
     const char *settings = getenv("PBS_CONF_FILE") ? getenv("PBS_CONF_FILE") : "/etc/pbs.conf";
     const char *prefix =
-        path ? NULL
+        path ? nullptr
              : environment_get(words_split(file_read(settings, 1 << 16).chars, "\r\n"), "PBS_EXEC");
     return prefix ? program_find(name, format("%s/bin", prefix)) : path;
 }
@@ -34,11 +35,11 @@ struct answer {
 };
 
 static const struct field fields[] = {
-    FIELD(struct answer, output), FIELD(struct answer, failure), FIELD(struct answer, time), {0}};
+    FIELD(struct answer, output), FIELD(struct answer, failure), FIELD(struct answer, time), {}};
 
 static bool recall(const char *key, struct answer *answer)
 {
-    *answer = (struct answer){0};
+    *answer = (struct answer){};
     return fields_decode(fields, answer, record_recall(key)) &&
            (answer->output || clock_milliseconds() - answer->time < FAILURE_KEPT_MILLISECONDS);
 }
@@ -66,7 +67,7 @@ static struct answer run(struct words command, uint64_t deadline)
 static struct answer ask(struct words command, const char *job, uint64_t deadline)
 {
     /* A job that is run again keeps its id, but gets a new node file. */
-    struct stat nodes = {0};
+    struct stat nodes = {};
     const char *node_file = getenv("PBS_NODEFILE");
     if (!node_file || stat(node_file, &nodes) != 0)
         return run(command, deadline);
@@ -92,11 +93,11 @@ static struct answer ask(struct words command, const char *job, uint64_t deadlin
 /* "    name = value" lines as NAME=VALUE. A line that starts with a tab continues the last. */
 static struct words attributes_of(const char *listing)
 {
-    struct text unfolded = {0};
+    struct text unfolded = {};
     const struct words lines = words_split(listing, "\r\n");
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.at[i] + strspn(lines.at[i], " \t");
-        const char *sign = *lines.at[i] == '\t' ? NULL : strstr(line, " = ");
+        const char *sign = *lines.at[i] == '\t' ? nullptr : strstr(line, " = ");
         if (sign)
             text_add(&unfolded, "\n%.*s=%s", (int)(sign - line), line, sign + strlen(" = "));
         else
@@ -130,12 +131,12 @@ static struct chunks pbs_chunks(struct words job)
     const struct words vnodes = words_split(environment_get(job, "exec_vnode"), ")");
     const struct words hosts = words_split(environment_get(job, "exec_host"), "+");
     const struct words select = words_split(environment_get(job, "Resource_List.select"), "+");
-    struct chunks chunks = {0};
+    struct chunks chunks = {};
     for (size_t i = 0; i < select.count; i++) {
-        const size_t times = strtoul(select.at[i], NULL, 10);
+        const size_t times = strtoul(select.at[i], nullptr, 10);
         for (size_t k = 0; k < MAX(times, 1); k++) {
             if (chunks.count == vnodes.count)
-                return (struct chunks){0};
+                return (struct chunks){};
             const char *vnode = vnodes.at[chunks.count] + strspn(vnodes.at[chunks.count], "+(");
             const char *host = hosts.count == vnodes.count ? hosts.at[chunks.count] : vnode;
             struct chunk chunk = {.host = copy_of(host, strcspn(host, "/[:")),
@@ -147,7 +148,7 @@ static struct chunks pbs_chunks(struct words job)
             add_chunk(&chunks, chunk);
         }
     }
-    return chunks.count == vnodes.count ? chunks : (struct chunks){0};
+    return chunks.count == vnodes.count ? chunks : (struct chunks){};
 }
 
 /* exec_host is "n1/0-3+n2/0,1", or in old releases "n1/0+n1/1". */
@@ -155,12 +156,12 @@ static struct chunks torque_chunks(struct words job)
 {
     const struct words hosts = words_split(environment_get(job, "exec_host"), "+");
     const bool whole = equal(environment_get(job, "node_exclusive"), "True");
-    struct chunks chunks = {0};
+    struct chunks chunks = {};
     for (size_t i = 0; i < hosts.count; i++) {
         const char *slash = strchr(hosts.at[i], '/');
-        hwloc_const_bitmap_t slots = slash ? set_parse(slash + 1, NULL) : NULL;
+        hwloc_const_bitmap_t slots = slash ? set_parse(slash + 1, nullptr) : nullptr;
         if (!slots)
-            return (struct chunks){0};
+            return (struct chunks){};
         add_chunk(&chunks,
                   (struct chunk){.host = copy_of(hosts.at[i], (size_t)(slash - hosts.at[i])),
                                  .cpus = set_size(slots),
@@ -175,7 +176,7 @@ static int by_host(const void *left, const void *right)
     return strcmp((*(struct chunk *const *)left)->host, (*(struct chunk *const *)right)->host);
 }
 
-/* A host's `sharing`, which may be NULL, outweighs the job's `place`. */
+/* A host's `sharing`, which may be null, outweighs the job's `place`. */
 static bool is_exclusive(const struct chunk *chunk, const char *place, const char *sharing)
 {
     const bool job_is_silent = !strstr(place, "excl") && !strstr(place, "shared");
@@ -217,7 +218,7 @@ struct chunks chunks_parse(const char *qstat, const char *pbsnodes)
     struct chunk **sorted = arena_alloc(chunks.count, sizeof(struct chunk *));
     for (size_t i = 0; i < chunks.count; i++) {
         sorted[i] = &chunks.at[i];
-        sorted[i]->whole_host |= is_exclusive(sorted[i], place, NULL);
+        sorted[i]->whole_host |= is_exclusive(sorted[i], place, nullptr);
     }
     qsort(sorted, chunks.count, sizeof(struct chunk *), by_host);
 
@@ -234,10 +235,10 @@ struct chunks chunks_parse(const char *qstat, const char *pbsnodes)
 struct chunks scheduler_chunks(const char *job, bool weigh_hosts)
 {
     const uint64_t deadline = clock_milliseconds() + PATIENCE_MILLISECONDS;
-    struct words command = {0};
+    struct words command = {};
     WORDS_ADD(&command, "qstat", "-f", job);
-    const struct answer qstat = *job == '-' ? (struct answer){0} : ask(command, job, deadline);
-    struct chunks chunks = chunks_parse(qstat.output, NULL);
+    const struct answer qstat = *job == '-' ? (struct answer){} : ask(command, job, deadline);
+    struct chunks chunks = chunks_parse(qstat.output, nullptr);
     chunks.unanswered = qstat.failure;
 
     command = words_split("pbsnodes", " ");

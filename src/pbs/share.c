@@ -13,7 +13,7 @@ static struct job_group read_group(const char *path, const char *job)
     const struct cpuset cpuset = job_cgroup_read(path, job);
     const char *level = job_cgroup_level(path, job);
     hwloc_const_bitmap_t whole =
-        cpuset.cpus && !equal(path, level) ? job_cgroup_read(level, job).cpus : NULL;
+        cpuset.cpus && !equal(path, level) ? job_cgroup_read(level, job).cpus : nullptr;
     return (struct job_group){path, cpuset.cpus, cpuset.mems,
                               whole && !hwloc_bitmap_isequal(whole, cpuset.cpus)};
 }
@@ -24,7 +24,7 @@ static struct job_group read_own_group(const char *job, hwloc_const_bitmap_t rea
     static const struct field fields[] = {FIELD(struct job_group, cpus),
                                           FIELD(struct job_group, mems),
                                           FIELD(struct job_group, in_child),
-                                          {0}};
+                                          {}};
     struct job_group group = {.path = job_cgroup_of_process(getpid())};
     if (!job_cgroup_level(group.path, job))
         return group;
@@ -61,7 +61,7 @@ struct share_evidence share_read(struct share_hints hints)
         job_cgroup_is_hidden() &&
         !equal(file_line("/sys/devices/system/cpu/online"), set_format(evidence.reach));
     /* If the first process is outside the namespace, that was made inside the job. */
-    const char *first = evidence.in_container ? job_cgroup_of_process(1) : NULL;
+    const char *first = evidence.in_container ? job_cgroup_of_process(1) : nullptr;
     evidence.container_in_job = first && starts_with(first, "/..");
     return evidence;
 }

@@ -67,15 +67,15 @@ static void find_workload(struct agent *agent, char **command)
     const struct handoff *handoff = &agent->handoff;
     struct workload *workload = &agent->workload;
     const struct words *far_daemon =
-        handoff_is_from_here(handoff) ? NULL : &agent->rank->daemon_environment;
-    const char *wrapped = wrapped_threads(command, NULL);
+        handoff_is_from_here(handoff) ? nullptr : &agent->rank->daemon_environment;
+    const char *wrapped = wrapped_threads(command, nullptr);
     if (wrapped)
-        agent->threads = threads_parse(wrapped, NULL);
+        agent->threads = threads_parse(wrapped, nullptr);
     else if (handoff->options.threads)
         agent->threads = threads_of_count(handoff->options.threads, ORIGIN_TYPED);
     else
         agent->threads =
-            threads_of_rank(handoff->job.threads, far_daemon, getenv(AGENT_VARIABLE) != NULL);
+            threads_of_rank(handoff->job.threads, far_daemon, getenv(AGENT_VARIABLE) != nullptr);
     /* Where the parts of the line differ, this rank's count says nothing of its neighbours'. */
     workload->threads = handoff->launch.parts.count ? handoff->job.threads : agent->threads;
     const struct mpi *mpi = rank_mpi(agent->rank);
@@ -84,7 +84,7 @@ static void find_workload(struct agent *agent, char **command)
     workload_add_holding(workload, handoff);
 
     if (workload->threads.origin == ORIGIN_PBS)
-        workload->threaded = command_uses_openmp(command, NULL);
+        workload->threaded = command_uses_openmp(command, nullptr);
     if (workload->threads.origin == ORIGIN_PBS && agent->is_slot) {
         /* A task of pbsdsh gets its slot's part of the chunk. */
         const struct holding holding = holding_here(handoff->job.holdings);
@@ -104,7 +104,7 @@ static const char *launch_of(const struct agent *agent)
                           ? format("%d %ju", rank->daemon.pid, (uintmax_t)rank->daemon.start)
                           : format("%zu %s", agent->workload.threads.count,
                                    set_format(affinity_of(rank->daemon.pid)));
-    const char *cgroup = agent->handoff.job.id ? job_cgroup_of_process(getpid()) : NULL;
+    const char *cgroup = agent->handoff.job.id ? job_cgroup_of_process(getpid()) : nullptr;
     return format("%s %s %s", kin, cgroup ? cgroup : "", handoff_encode(&agent->handoff));
 }
 
@@ -130,7 +130,7 @@ static struct assignment find_assignment(struct agent *agent)
     const struct placement placement = claim_cores(&resources, &agent->handoff, &agent->workload);
     messages_add_all(&agent->messages, placement.messages);
     if (!placement.ranks)
-        return (struct assignment){0};
+        return (struct assignment){};
     tell_unknown_count(agent, &resources, placement.plan.domains->cores);
     return placement.ranks[0];
 }
@@ -149,7 +149,7 @@ static bool pin(struct agent *agent, char **command)
     /* The plan has warned of the counts that it knew of. */
     if (threads_chosen(threads) > set_size(own.cpus) && threads.count != own.threads)
         tell_too_many_threads(&agent->messages, agent->number, threads.count, set_size(own.cpus));
-    const char *attacher = command_attacher(command, NULL);
+    const char *attacher = command_attacher(command, nullptr);
     if (attacher)
         tell_here(&agent->messages, MESSAGE_UNPINNED,
                   "%s in the ranks' script will undo the pinning; put 'pbspin --rank' behind it",
@@ -194,9 +194,9 @@ static void leave_unpinned(struct agent *agent, bool as_bound)
     /* A launch that has waited has only the cores that it has reserved. */
     const bool waited = agent->handoff.options.wait && agent->handoff.launch.action == ACTION_ASIDE;
     hwloc_const_bitmap_t reserved =
-        waited && !agent->workload.alone ? find_assignment(agent).share : NULL;
+        waited && !agent->workload.alone ? find_assignment(agent).share : nullptr;
     share->held = reserved ? reserved : share->held;
-    share->bounds |= reserved != NULL;
+    share->bounds |= reserved != nullptr;
     /* A site's exclusions are only for the ranks that it pins. */
     const struct options *options = &agent->handoff.options;
     hwloc_const_bitmap_t mask = as_bound        ? affinity_of(0)
@@ -238,7 +238,7 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
     agent.launch = launch_of(&agent);
 
     const bool pins = handoff->launch.action == ACTION_PIN;
-    const char *binder = pins ? command_binder(command, NULL) : NULL;
+    const char *binder = pins ? command_binder(command, nullptr) : nullptr;
     if (binder)
         tell_here(&agent.messages, MESSAGE_ASIDE, BINDS_ITSELF, binder);
     const bool bound = pins && !binder && pin(&agent, command);
@@ -250,7 +250,7 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
     const char *group = handoff->launch.id ? handoff->launch.id : agent.launch;
     const bool leads = (agent.number == 0 || agent.number == UNKNOWN_RANK) &&
                        !(handoff->launch.planned_beside.cpus && handoff_is_from_here(handoff));
-    say_once(options, agent.messages, rank->variables || agent.is_slot ? group : NULL, leads);
+    say_once(options, agent.messages, rank->variables || agent.is_slot ? group : nullptr, leads);
     if (options->strict && pins && !bound)
         exit(EXIT_PBSPIN);
     return agent.changes;
@@ -258,7 +258,7 @@ struct changes agent_bind(const struct handoff *handoff, const struct rank *rank
 
 struct words agent_command(const struct handoff *handoff)
 {
-    struct words words = {0};
+    struct words words = {};
     WORDS_ADD(&words, installation_find().starter, "--rank", handoff_encode(handoff));
     if (handoff->options.site)
         words_add(&words, "--site");
@@ -268,13 +268,13 @@ struct words agent_command(const struct handoff *handoff)
 
 char **agent_after_attach(const struct handoff *handoff, char **command)
 {
-    char **behind = NULL;
+    char **behind = nullptr;
     for (char **word = command; *word && wrapper_named(*word);) {
         const bool attaches = wrapper_named(*word)->kind == WRAPPER_ATTACHES;
-        word = wrapper_skip(word, NULL);
+        word = wrapper_skip(word, nullptr);
         behind = attaches && *word ? word : behind;
     }
     const bool defers =
         behind && handoff->launch.action == ACTION_PIN && installation_find().starter;
-    return defers ? command_insert(command, behind, agent_command(handoff)) : NULL;
+    return defers ? command_insert(command, behind, agent_command(handoff)) : nullptr;
 }

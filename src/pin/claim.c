@@ -15,7 +15,7 @@ struct reservations claim_reservations(const struct handoff *handoff)
 
 static void tell_bound(struct placement *placement)
 {
-    struct words domains = {0};
+    struct words domains = {};
     for (size_t rank = 0; rank < placement->plan.ranks; rank++) {
         const struct assignment *assignment = &placement->ranks[rank];
         words_add(&domains,
@@ -73,14 +73,14 @@ const char *site_objection(const struct resources *resources, const struct hando
     if (handoff->launch.binds_nothing && used < cores)
         return format("the launcher binds nothing itself, and the ranks use only %zu of %zu cores",
                       used, cores);
-    return NULL;
+    return nullptr;
 }
 
 struct placement claim_cores(const struct resources *resources, const struct handoff *handoff,
                              const struct workload *workload)
 {
-    enum { PATIENCE_MILLISECONDS = 60000 };
-    struct placement placement = {0};
+    constexpr int PATIENCE_MILLISECONDS = 60000;
+    struct placement placement = {};
     const char *obstacle = resources_obstacle(resources, handoff);
     if (!obstacle && handoff->options.site)
         obstacle = site_objection(resources, handoff, workload);
@@ -106,7 +106,7 @@ struct placement claim_cores(const struct resources *resources, const struct han
         is_free = claim_if_free(&reservations, resources, handoff, workload, &placement);
     while (!is_free && waits && reservations_await(&reservations, deadline));
     if (!is_free && handoff->options.site) {
-        placement = (struct placement){0};
+        placement = (struct placement){};
         tell_here(&placement.messages, MESSAGE_UNPINNED,
                   "not pinning: the job's other launches leave too few cores");
     } else if (!is_free && runs)

@@ -9,7 +9,7 @@ static const struct field fields[] = {FIELD(struct enclosure, cpus),
                                       FIELD(struct enclosure, threads),
                                       FIELD(struct enclosure, by_site),
                                       FIELD(struct enclosure, stamp),
-                                      {0}};
+                                      {}};
 
 static unsigned stamp_of(const char *job)
 {
@@ -26,8 +26,8 @@ const char *enclosure_encode(struct enclosure enclosure, const char *job)
 
 struct enclosure enclosure_decode(const char *word, const char *job)
 {
-    struct enclosure enclosure = {0};
+    struct enclosure enclosure = {};
     const bool holds =
         fields_decode(fields, &enclosure, duplicate(word)) && enclosure.stamp == stamp_of(job);
-    return holds ? enclosure : (struct enclosure){0};
+    return holds ? enclosure : (struct enclosure){};
 }

@@ -33,7 +33,7 @@ static const struct field fields[] = {
     HANDED("parts", launch.parts),
     HANDED("beside", launch.planned_beside.cpus),
     HANDED("beside-gpus", launch.planned_beside.gpus),
-    {0},
+    {},
 };
 
 const char *handoff_encode(const struct handoff *handoff)
@@ -54,7 +54,7 @@ struct handoff handoff_receive(struct options options)
      */
     if (getenv("PBS_JOBID") && !equal(job_id(), handoff.job.id)) {
         if (handoff.job.id && !option_is_typed(&options, "cpus"))
-            options.cpus = NULL;
+            options.cpus = nullptr;
         handoff =
             (struct handoff){.options = options, .record = handoff.record, .job.id = job_id()};
     }

@@ -7,7 +7,7 @@
 #include "base/fields.h"
 #include "mpi/launcher.h"
 
-/* A reader returns what it expected, or NULL if it has taken the value. */
+/* A reader returns what it expected, or null if it has taken the value. */
 typedef const char *reader(struct options *options, const char *value);
 
 static const char *read_count(size_t *count, const char *value, size_t most)
@@ -16,7 +16,7 @@ static const char *read_count(size_t *count, const char *value, size_t most)
     if (!parse_number(value, most, &number) || number == 0)
         return format("expected a whole number from 1 to %zu", most);
     *count = number;
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_ranks(struct options *options, const char *value)
@@ -33,27 +33,27 @@ static const char *read_threads(struct options *options, const char *value)
 {
     options->auto_threads = equal(value, "auto");
     options->threads = 0;
-    return options->auto_threads ? NULL : read_count(&options->threads, value, MAX_THREADS);
+    return options->auto_threads ? nullptr : read_count(&options->threads, value, MAX_THREADS);
 }
 
 static const char *read_widths(struct options *options, const char *value)
 {
     options->widths = numbers_parse(value, 1, MAX_THREADS);
     if (options->widths.count == 0 || options->widths.count > MAX_LOCAL_RANKS)
-        return format("expected a number from 1 to %d, or a list of them", MAX_THREADS);
-    return NULL;
+        return format("expected a number from 1 to %zu, or a list of them", MAX_THREADS);
+    return nullptr;
 }
 
 static const char *read_cpus(struct options *options, const char *value)
 {
-    const char *problem = NULL;
+    const char *problem = nullptr;
     options->cpus = equal(value, "all") ? set_full() : set_parse(value, &problem);
     return !problem && hwloc_bitmap_iszero(options->cpus) ? "the list is empty" : problem;
 }
 
 static const char *read_exclude(struct options *options, const char *value)
 {
-    const char *problem = NULL;
+    const char *problem = nullptr;
     options->exclude = set_parse(value, &problem);
     return problem;
 }
@@ -61,19 +61,20 @@ static const char *read_exclude(struct options *options, const char *value)
 static const char *read_memory(struct options *options, const char *value)
 {
     options->memory = equal(value, "bind") ? MEMORY_BIND : MEMORY_INTERLEAVE;
-    return is_among(value, "bind interleave") ? NULL : "expected bind or interleave";
+    return is_among(value, "bind interleave") ? nullptr : "expected bind or interleave";
 }
 
 static const char *read_mpi(struct options *options, const char *value)
 {
     options->mpi = value;
-    return mpi_named(value) ? NULL : "expected intel, intel4, openmpi, mpich, mvapich, pals or mpt";
+    return mpi_named(value) ? nullptr
+                            : "expected intel, intel4, openmpi, mpich, mvapich, pals or mpt";
 }
 
 static const char *read_shell(struct options *options, const char *value)
 {
     options->shell = value && is_among(value, "csh tcsh") ? SHELL_CSH : SHELL_SH;
-    return !value || is_among(value, "csh tcsh sh bash ksh zsh") ? NULL : "expected sh or csh";
+    return !value || is_among(value, "csh tcsh sh bash ksh zsh") ? nullptr : "expected sh or csh";
 }
 
 static reader read_handoff;
@@ -106,20 +107,20 @@ static const struct row {
     reader *read;
 } rows[] = {
     {OPTION("env", mode), 0, ANY, KEPT, MODE_ENV, read_shell},
-    {OPTION("rank", mode), 0, ANY, KEPT, MODE_RANK, NULL},
-    {OPTION("task", mode), 0, ANY, KEPT, MODE_TASK, NULL},
-    {OPTION("check", mode), 0, ANY, KEPT, MODE_CHECK, NULL},
-    {OPTION("probe", mode), 0, ANY, KEPT, MODE_PROBE, NULL},
-    {OPTION("verify", mode), 0, ANY, KEPT, MODE_VERIFY, NULL},
-    {OPTION("help", mode), 'h', ANY, KEPT, MODE_HELP, NULL},
-    {OPTION("version", mode), 'V', ANY, KEPT, MODE_VERSION, NULL},
-    {OPTION("dry-run", dry_run), 0, LAUNCH | TASK, KEPT, 0, NULL},
-    {OPTION("unset", unset), 0, ENV, KEPT, 0, NULL},
-    {OPTION("json", json), 0, DRY_RUN | CHECK | VERIFY, KEPT, 0, NULL},
-    {OPTION("topology", topology), 0, DRY_RUN, KEPT, 0, NULL},
+    {OPTION("rank", mode), 0, ANY, KEPT, MODE_RANK, nullptr},
+    {OPTION("task", mode), 0, ANY, KEPT, MODE_TASK, nullptr},
+    {OPTION("check", mode), 0, ANY, KEPT, MODE_CHECK, nullptr},
+    {OPTION("probe", mode), 0, ANY, KEPT, MODE_PROBE, nullptr},
+    {OPTION("verify", mode), 0, ANY, KEPT, MODE_VERIFY, nullptr},
+    {OPTION("help", mode), 'h', ANY, KEPT, MODE_HELP, nullptr},
+    {OPTION("version", mode), 'V', ANY, KEPT, MODE_VERSION, nullptr},
+    {OPTION("dry-run", dry_run), 0, LAUNCH | TASK, KEPT, 0, nullptr},
+    {OPTION("unset", unset), 0, ENV, KEPT, 0, nullptr},
+    {OPTION("json", json), 0, DRY_RUN | CHECK | VERIFY, KEPT, 0, nullptr},
+    {OPTION("topology", topology), 0, DRY_RUN, KEPT, 0, nullptr},
     {OPTION("timeout", seconds), 0, CHECK | VERIFY, KEPT, 0, read_seconds},
     {OPTION("mpi", mpi), 0, LAUNCHING | TASK, KEPT, 0, read_mpi},
-    {OPTION("site", site), 0, LAUNCHING | RANK, KEPT, 0, NULL},
+    {OPTION("site", site), 0, LAUNCHING | RANK, KEPT, 0, nullptr},
     {OPTION("ranks", ranks), 'n', LAUNCHING | RANK, PASSED_ON, 0, read_ranks},
     /* A count travels in OMP_NUM_THREADS, where a script can still change it. */
     {OPTION("threads", auto_threads), 't', PINNING, PASSED_ON, 0, read_threads},
@@ -127,18 +128,18 @@ static const struct row {
     {OPTION("cpus", cpus), 0, PINNING, PASSED_ON, 0, read_cpus},
     {OPTION("exclude", exclude), 0, PINNING, PASSED_ON, 0, read_exclude},
     {OPTION("mem", memory), 0, PINNING, PASSED_ON, 0, read_memory},
-    {OPTION("bind-threads", bind_threads), 0, PINNING, PASSED_ON, 0, NULL},
-    {OPTION("gpus", gpus), 0, PINNING, PASSED_ON, 0, NULL},
-    {OPTION("nics", nics), 0, PINNING, PASSED_ON, 0, NULL},
-    {OPTION("strict", strict), 0, PINNING, PASSED_ON, 0, NULL},
-    {OPTION("no-agent", no_agent), 0, LAUNCHING, PASSED_ON, 0, NULL},
-    {OPTION("wait", wait), 0, LAUNCHING | TASK, PASSED_ON, 0, NULL},
-    {OPTION("all-hosts", all_hosts), 0, LAUNCHING | VERIFY, PASSED_ON, 0, NULL},
-    {OPTION("verbose", voice), 'v', ANY, PASSED_ON, VOICE_VERBOSE, NULL},
+    {OPTION("bind-threads", bind_threads), 0, PINNING, PASSED_ON, 0, nullptr},
+    {OPTION("gpus", gpus), 0, PINNING, PASSED_ON, 0, nullptr},
+    {OPTION("nics", nics), 0, PINNING, PASSED_ON, 0, nullptr},
+    {OPTION("strict", strict), 0, PINNING, PASSED_ON, 0, nullptr},
+    {OPTION("no-agent", no_agent), 0, LAUNCHING, PASSED_ON, 0, nullptr},
+    {OPTION("wait", wait), 0, LAUNCHING | TASK, PASSED_ON, 0, nullptr},
+    {OPTION("all-hosts", all_hosts), 0, LAUNCHING | VERIFY, PASSED_ON, 0, nullptr},
+    {OPTION("verbose", voice), 'v', ANY, PASSED_ON, VOICE_VERBOSE, nullptr},
     /* The row above passes on either voice. */
-    {OPTION("quiet", voice), 'q', ANY, KEPT, VOICE_QUIET, NULL},
+    {OPTION("quiet", voice), 'q', ANY, KEPT, VOICE_QUIET, nullptr},
     {OPTION("from", handoff), 0, ANY, KEPT, 0, read_handoff},
-    {OPTION("from-file", caught), 0, ANY, KEPT, 0, NULL},
+    {OPTION("from-file", caught), 0, ANY, KEPT, 0, nullptr},
 };
 
 static const struct row *const rows_end = rows + COUNT_OF(rows);
@@ -175,7 +176,7 @@ const char *options_encode(const struct options *options)
 static const char *read_handoff(struct options *options, const char *value)
 {
     options->handoff = value;
-    return fields_decode(fields_passed_on(), options, duplicate(value)) ? NULL : "it is damaged";
+    return fields_decode(fields_passed_on(), options, duplicate(value)) ? nullptr : "it is damaged";
 }
 
 static const char *mode_name(enum mode mode)
@@ -198,28 +199,28 @@ static const char *take(struct options *options, const struct row *row, const ch
     else if (!row->read)
         *(bool *)member = true;
 
-    const char *expected = row->read ? row->read(options, value) : NULL;
+    const char *expected = row->read ? row->read(options, value) : nullptr;
     const char *short_form = row->letter && expected ? format("-%c/", row->letter) : "";
     return expected ? format("%s--%s '%.200s': %s", short_form, row->field.name, value, expected)
-                    : NULL;
+                    : nullptr;
 }
 
-/* Returns the next option's row. At the operands, or with a `problem`, it returns NULL. */
+/* Returns the next option's row. At the operands, or with a `problem`, it returns null. */
 static const struct row *next_row(char **argv, const char **problem)
 {
-    enum { FIRST_CODE = 0x100 };
-    struct option long_options[COUNT_OF(rows) + 1] = {{0}};
+    constexpr int FIRST_CODE = 0x100;
+    struct option long_options[COUNT_OF(rows) + 1] = {};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const bool valued = rows[i].read || rows[i].field.type == FIELD_TEXT;
         long_options[i] = (struct option){
-            rows[i].field.name, rows[i].read == read_shell ? optional_argument : valued, NULL,
+            rows[i].field.name, rows[i].read == read_shell ? optional_argument : valued, nullptr,
             rows[i].letter ? rows[i].letter : FIRST_CODE + (int)i};
     }
     int argc = 0;
     while (argv[argc])
         argc++;
     const char *word = argv[optind ? optind : 1];
-    const int code = getopt_long(argc, argv, "+:n:t:c:vqhV", long_options, NULL);
+    const int code = getopt_long(argc, argv, "+:n:t:c:vqhV", long_options, nullptr);
     if (code == '?')
         *problem = format("unknown option '%s'; see 'pbspin --help'", word);
     if (code == ':')
@@ -227,12 +228,12 @@ static const struct row *next_row(char **argv, const char **problem)
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (long_options[i].val == code)
             return &rows[i];
-    return NULL;
+    return nullptr;
 }
 
 const char *options_read_typed(struct options *options, char ***argv)
 {
-    const char *problem = NULL;
+    const char *problem = nullptr;
     optind = 0;
     for (const struct row *row; !problem && (row = next_row(*argv, &problem));) {
         options->typed |= (uint64_t)1 << (row - rows);
@@ -245,10 +246,10 @@ const char *options_read_typed(struct options *options, char ***argv)
 const char *options_read_inherited(struct options *options, const char *line)
 {
     if (!line)
-        return NULL;
+        return nullptr;
     char **argv = (char **)words_split(format("pbspin %s", line), " \t\r\n").at;
     struct options changed = *options;
-    const char *problem = NULL;
+    const char *problem = nullptr;
     optind = 0;
     for (const struct row *row; !problem && (row = next_row(argv, &problem));) {
         if (is_mode(row) || equal(row->field.name, "dry-run"))
@@ -282,7 +283,7 @@ const char *options_problem(const struct options *options)
                                                   row->field.name, mode_name(options->mode));
     if (options->mode == MODE_TASK && options->widths.count > 1)
         return "--task takes one width in -c";
-    return NULL;
+    return nullptr;
 }
 
 bool options_say_run(const struct options *options)

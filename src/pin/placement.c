@@ -57,7 +57,7 @@ static size_t *widths_by_threads(const struct workload *workload, size_t cores)
     }
     const size_t scale = unsized || !sum ? 1 : MAX(cores / sum, 1);
     if (scale > 1 && most * workload->ranks <= cores)
-        return NULL;
+        return nullptr;
     const size_t left_each = unsized && cores > sum ? (cores - sum) / unsized : 0;
     for (size_t rank = 0; rank < workload->ranks; rank++)
         widths[rank] = widths[rank] ? widths[rank] * scale : MAX(left_each, 1);
@@ -313,7 +313,7 @@ struct placement placement_make(const struct resources *resources, const struct 
     hwloc_const_bitmap_t own =
         workload->turns && !handoff->options.gpus
             ? preferred_cpus(machine, share, workload, request_cores(&request))
-            : NULL;
+            : nullptr;
     hwloc_const_bitmap_t cpus = free_cores(machine, share, taken.cpus);
     if (own && !hwloc_bitmap_intersects(own, taken.cpus)) {
         cpus = own;

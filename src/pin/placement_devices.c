@@ -9,9 +9,9 @@ struct devices placement_gpus(const struct resources *resources, struct reserved
                               size_t ranks)
 {
     const struct devices all = resources->grant.gpus;
-    struct devices chosen = {0};
+    struct devices chosen = {};
     for (size_t most = 0; chosen.count < ranks && chosen.count < all.count; most++) {
-        chosen = (struct devices){0};
+        chosen = (struct devices){};
         for (size_t i = 0; i < all.count; i++)
             if (reserved_gpu_load(taken, all.at[i].id) <= most)
                 devices_add(&chosen, all.at[i]);
@@ -24,7 +24,7 @@ static void assign_gpus(struct placement *placement, struct assignment *own,
                         const struct grant *grant, struct devices gpus, struct numbers chosen,
                         struct numbers visible)
 {
-    struct words names = {0};
+    struct words names = {};
     for (size_t i = 0; i < visible.count; i++)
         words_add(&names, gpus.at[visible.at[i]].name);
     own->settings = format("%s=%s %s", grant->variable, words_join(names, ","), grant->also);
@@ -59,9 +59,10 @@ static void assign_nics(const struct placement *placement, const struct resource
     struct numbers *chosen = arena_alloc(plan->ranks, sizeof *chosen);
     for (size_t rank = 0; rank < plan->ranks; rank++)
         for (size_t i = 0; i < (rank_gpus ? rank_gpus[rank].count : 1); i++)
-            add_once(&chosen[rank], nic_assign(nics, resources->machine, loads,
-                                               rank_gpus ? &gpus.at[rank_gpus[rank].at[i]] : NULL,
-                                               &plan->domains[rank]));
+            add_once(&chosen[rank],
+                     nic_assign(nics, resources->machine, loads,
+                                rank_gpus ? &gpus.at[rank_gpus[rank].at[i]] : nullptr,
+                                &plan->domains[rank]));
     for (size_t rank = 0; rank < plan->ranks; rank++) {
         struct assignment *own = &placement->ranks[rank];
         for (size_t i = 0; i < chosen[rank].count; i++)
@@ -78,9 +79,9 @@ void placement_assign_devices(struct placement *placement, const struct resource
     const struct plan *plan = &placement->plan;
     const size_t each = one_each ? 1 : MAX(gpus.count / plan->ranks, 1);
     const struct numbers *rank_gpus =
-        gpus.count ? gpus_assign(gpus, resources->machine, plan, each) : NULL;
+        gpus.count ? gpus_assign(gpus, resources->machine, plan, each) : nullptr;
     /* Ranks that pick by their number all see all the GPUs, with each one's own at its number. */
-    struct numbers in_order = {0};
+    struct numbers in_order = {};
     for (size_t i = 0; rank_gpus && workload->gpu_by_local_rank && i < each * plan->ranks; i++)
         add_once(&in_order, rank_gpus[i % plan->ranks].at[i / plan->ranks]);
     for (size_t rank = 0; rank_gpus && rank < plan->ranks; rank++)

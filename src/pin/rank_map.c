@@ -15,9 +15,9 @@ static struct hosts hosts_of_launch(const struct launcher *launcher)
         "COBALT_NODEFILE";
     const struct cmdline *line = &launcher->line;
     if (launcher->file && launcher->mpi->stays_here)
-        return (struct hosts){0};
+        return (struct hosts){};
     const char *name = job_hosts().spelling ? job_hosts().spelling : host_name();
-    struct hosts named = {0};
+    struct hosts named = {};
     for (size_t i = 0; i < line->host_lists.count; i++)
         hosts_add_list(&named, line->host_lists.at[i], name);
     for (size_t i = 0; i < line->host_files.count; i++)
@@ -50,7 +50,7 @@ static void take_threads(struct rank_map *map, const struct cmdline *line, size_
     if (!differ && line->segment_count > 0)
         map->threads = threads_of_segment(line, 0);
     for (size_t i = 0; differ && i < line->segment_count; i++) {
-        const size_t own = threads_parse(threads_of_segment(line, i), NULL).count;
+        const size_t own = threads_parse(threads_of_segment(line, i), nullptr).count;
         /* Without every part's rank count, nobody knows which rank is in which. */
         numbers_add(&map->parts, cmdline_ranks(line) ? line->segments[i].ranks : 0);
         numbers_add(&map->parts, own ? own : users);
@@ -59,7 +59,7 @@ static void take_threads(struct rank_map *map, const struct cmdline *line, size_
 
 struct numbers threads_of_parts(struct numbers parts, struct numbers globals)
 {
-    struct numbers threads = {0};
+    struct numbers threads = {};
     for (size_t i = 0; parts.count > 0 && i < globals.count; i++) {
         size_t part = 0;
         for (size_t rest = globals.at[i]; part < parts.count && rest >= parts.at[part]; part += 2)
@@ -71,7 +71,7 @@ struct numbers threads_of_parts(struct numbers parts, struct numbers globals)
 
 struct numbers rank_runs_expand(struct numbers runs)
 {
-    struct numbers globals = {0};
+    struct numbers globals = {};
     for (size_t i = 0; i + 1 < runs.count; i += 2)
         for (size_t k = 0; k < runs.at[i + 1] && globals.count < MAX_LOCAL_RANKS; k++)
             numbers_add(&globals, runs.at[i] + k);
@@ -87,7 +87,7 @@ struct numbers rank_runs_find(const char *host_ranks, size_t global)
             if (runs.at[i] <= global && global < runs.at[i] + runs.at[i + 1])
                 return runs;
     }
-    return (struct numbers){0};
+    return (struct numbers){};
 }
 
 /*
@@ -97,7 +97,7 @@ struct numbers rank_runs_find(const char *host_ranks, size_t global)
 static void deal(struct hosts *dealt, struct hosts list, size_t per_host, size_t total)
 {
     /* This is far beyond any real launch, and few enough to list. */
-    enum { MOST_TURNS = 1 << 21 };
+    constexpr size_t MOST_TURNS = 1 << 21;
     size_t round = 0;
     for (size_t i = 0; i < list.count; i++)
         round += per_host ? per_host : list.runs[i].slots;
@@ -128,11 +128,11 @@ static struct hosts deal_ranks(const struct launcher *launcher, struct hosts hos
     struct hosts dealt = {.spelling = hosts.spelling, .binds = hosts.binds};
     if (!each_segment_has_hosts(line)) {
         const bool keeps_runs = launcher->file && launcher->mpi->daemon_per_run;
-        deal(&dealt, keeps_runs ? hosts : hosts_merge(hosts, NULL), per_host, total);
+        deal(&dealt, keeps_runs ? hosts : hosts_merge(hosts, nullptr), per_host, total);
         return dealt;
     }
     for (size_t i = 0; i < line->segment_count; i++) {
-        struct hosts own = {0};
+        struct hosts own = {};
         hosts_add_list(&own, line->segments[i].hosts,
                        hosts.spelling ? hosts.spelling : host_name());
         deal(&dealt, own, per_host, line->segments[i].ranks);
@@ -156,12 +156,12 @@ static size_t number_ranks(struct rank_map *map, struct hosts dealt)
 
 static const char *list_scattered_ranks(const struct rank_map *map)
 {
-    struct words lists = {0};
+    struct words lists = {};
     for (size_t i = 0; i < map->hosts.count; i++)
         if (map->runs[i].count > 2)
             words_add(&lists, numbers_format(map->runs[i]));
     const char *text = words_join(lists, "/");
-    return *text && strlen(text) < MAX_VARIABLE_BYTES / 2 ? text : NULL;
+    return *text && strlen(text) < MAX_VARIABLE_BYTES / 2 ? text : nullptr;
 }
 
 static void count_ranks(struct rank_map *map, const struct launcher *launcher, size_t total)
@@ -192,7 +192,7 @@ struct rank_map rank_map_of(const struct launcher *launcher, size_t threads, siz
     map.per_host = line->mapping.ranks ? line->mapping.ranks * units : line->ranks_per_host;
     if (cmdline_ranks(line) && !hosts.others)
         map.certainty = COUNT_STATED;
-    else if (follows_rules && (hosts.count ? hosts.spelling != NULL : sized && !hosts.others))
+    else if (follows_rules && (hosts.count ? hosts.spelling != nullptr : sized && !hosts.others))
         map.certainty = COUNT_DERIVED;
     if (hosts.count == 0 && sized)
         hosts_add_list(&hosts, host_name(), host_name());

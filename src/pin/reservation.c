@@ -7,17 +7,19 @@
 #include "base/bounds.h"
 #include "host/child.h"
 
-/* The file is cut into tables with a byte for each member of a set. */
-enum {
-    TABLE_BYTES = 2 * (MAX_CPU_NUMBER + 1), /* with a gap, so that no lock spans two tables */
-    TABLES = MAX_LOCAL_RANKS + 2,           /* for the job, and again for each enclosure */
-    GPU_TABLE = TABLES - 1,
-    GPU_IDS = 1024,
-};
+/*
+ * The file is cut into tables with a byte for each member of a set, and a gap so that no lock spans
+ * two. The job has TABLES of them, and so has each enclosure.
+ */
+constexpr off_t TABLE_BYTES = 2 * (MAX_CPU_NUMBER + 1);
+constexpr off_t TABLES = MAX_LOCAL_RANKS + 2;
+constexpr size_t GPU_TABLE = TABLES - 1;
+constexpr unsigned GPU_IDS = 1024;
 
 /* Behind the tables, each tally has room for every process to lock as many bytes as it holds. */
-enum { PROCESS_BITS = 17, TALLY_BITS = PROCESS_BITS + 22 };
-static const off_t tallies_start = (off_t)1 << 61;
+constexpr int PROCESS_BITS = 17;
+constexpr int TALLY_BITS = PROCESS_BITS + 22;
+constexpr off_t TALLIES_START = (off_t)1 << 61;
 
 struct reservations reservations_open(struct enclosure outer)
 {
@@ -68,19 +70,19 @@ struct reserved reservations_read(struct reservations *reservations)
         hwloc_bitmap_andnot(cpus, cpus, lent);
         hwloc_bitmap_or(cpus, cpus, read_table(reservations, true, reservations->layer));
     }
-    return (struct reserved){cpus, read_table(reservations, lent != NULL, GPU_TABLE)};
+    return (struct reserved){cpus, read_table(reservations, lent != nullptr, GPU_TABLE)};
 }
 
 size_t *reservations_read_tallies(struct reservations *reservations, size_t count)
 {
-    lock_wait(reservations->fd, F_WRLCK, (struct span){tallies_start - 1, tallies_start});
+    lock_wait(reservations->fd, F_WRLCK, (struct span){TALLIES_START - 1, TALLIES_START});
     struct spans *seen = &reservations->seen;
     size_t i = seen->count;
     add_locked(reservations->fd,
-               (struct span){tallies_start, tallies_start + ((off_t)count << TALLY_BITS)}, seen);
+               (struct span){TALLIES_START, TALLIES_START + ((off_t)count << TALLY_BITS)}, seen);
     size_t *tallies = arena_alloc(count, sizeof *tallies);
     for (; i < seen->count; i++)
-        tallies[(seen->at[i].start - tallies_start) >> TALLY_BITS] +=
+        tallies[(seen->at[i].start - TALLIES_START) >> TALLY_BITS] +=
             (size_t)(seen->at[i].end - seen->at[i].start);
     return tallies;
 }
@@ -88,14 +90,14 @@ size_t *reservations_read_tallies(struct reservations *reservations, size_t coun
 void reservations_add(const struct reservations *reservations, size_t tally, size_t amount)
 {
     const off_t start =
-        tallies_start + ((off_t)tally << TALLY_BITS) + ((off_t)getpid() << PROCESS_BITS);
+        TALLIES_START + ((off_t)tally << TALLY_BITS) + ((off_t)getpid() << PROCESS_BITS);
     if (amount > 0)
         lock_try(reservations->fd, F_WRLCK, (struct span){start, start + (off_t)amount});
 }
 
 void reservations_close_tallies(const struct reservations *reservations)
 {
-    lock_try(reservations->fd, F_UNLCK, (struct span){tallies_start - 1, tallies_start});
+    lock_try(reservations->fd, F_UNLCK, (struct span){TALLIES_START - 1, TALLIES_START});
 }
 
 static void add_spans(struct spans *spans, off_t origin, hwloc_const_bitmap_t members)
@@ -109,14 +111,14 @@ static void add_spans(struct spans *spans, off_t origin, hwloc_const_bitmap_t me
 static struct spans spans_of(const struct reservations *reservations, struct reserved reserved)
 {
     hwloc_const_bitmap_t lent = reservations->outer.cpus ? reservations->outer.cpus : set_new();
-    struct spans spans = {0};
+    struct spans spans = {};
     if (reservations->fd < 0)
         return spans;
     add_spans(&spans, table_start(reservations, false, reservations->layer),
               set_without(reserved.cpus, lent));
     add_spans(&spans, table_start(reservations, true, reservations->layer),
               set_common(reserved.cpus, lent));
-    add_spans(&spans, table_start(reservations, reservations->outer.cpus != NULL, GPU_TABLE),
+    add_spans(&spans, table_start(reservations, reservations->outer.cpus != nullptr, GPU_TABLE),
               reserved.gpus);
     return spans;
 }
@@ -180,7 +182,7 @@ static bool is_still_locked(int fd, struct span span)
 bool reservations_await(struct reservations *reservations, uint64_t deadline)
 {
     const struct spans seen = reservations->seen;
-    reservations->seen = (struct spans){0};
+    reservations->seen = (struct spans){};
     while (!deadline || clock_milliseconds() < deadline) {
         const int bell = record_bell(reservations->fd);
         for (size_t i = 0; i < seen.count; i++)

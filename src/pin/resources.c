@@ -8,9 +8,9 @@ static struct share find_share(const struct handoff *handoff, const struct rank 
     const struct enclosure outer = enclosure_decode(handoff->job.enclosure, handoff->job.id);
     struct share_hints hints = {
         .job = handoff->job.id,
-        .cgroup = rank ? handoff->job.cgroup : NULL,
-        .mask = handoff_is_from_here(handoff) ? handoff->job.mask : NULL,
-        .domain = outer.kind == ENCLOSURE_PROGRAM ? NULL : outer.cpus,
+        .cgroup = rank ? handoff->job.cgroup : nullptr,
+        .mask = handoff_is_from_here(handoff) ? handoff->job.mask : nullptr,
+        .domain = outer.kind == ENCLOSURE_PROGRAM ? nullptr : outer.cpus,
     };
     /* A rank's own mask may be the launcher's doing, and so may its daemon's inside a job. */
     if (!hints.mask && !(is_rank && hints.job))
@@ -41,7 +41,7 @@ static struct grant find_gpus(const struct resources *resources, const struct ha
     const bool unshared = !handoff->job.id || machine_count_cores(machine, resources->share.held) ==
                                                   machine->core_count;
     const bool is_far = rank && rank->variables && !handoff_is_from_here(handoff);
-    return gpus_granted(machine, handoff->job.gpus, is_far ? &rank->daemon_environment : NULL,
+    return gpus_granted(machine, handoff->job.gpus, is_far ? &rank->daemon_environment : nullptr,
                         unshared);
 }
 
@@ -75,7 +75,7 @@ const char *resources_obstacle(const struct resources *resources, const struct h
     if (!resources->machine)
         return format("hwloc does not find the CPUs %s", set_format(resources->cpus));
     if (share->tenure == TENURE_OWN || handoff->options.cpus)
-        return NULL;
+        return nullptr;
     if (share->tenure == TENURE_NO_JOB)
         return "this host runs batch jobs, but PBS_JOBID is not set; pass it on, or start this "
                "through the scheduler";
@@ -85,7 +85,7 @@ const char *resources_obstacle(const struct resources *resources, const struct h
                             ? machine_count_cores(resources->machine, share->held)
                             : set_size(share->held);
     if (holding.whole || holding.slots >= size)
-        return NULL;
+        return nullptr;
     if (handoff->job.unanswered)
         return format("the job has no cpuset, and %s, so other jobs may be on this host; on an "
                       "exclusive host, use --cpus all",
@@ -98,7 +98,7 @@ const char *resources_obstacle(const struct resources *resources, const struct h
 hwloc_const_bitmap_t resources_unpinned_cpus(const struct resources *resources,
                                              const struct options *options)
 {
-    hwloc_const_bitmap_t mask = options->cpus ? NULL : resources->share.mask;
+    hwloc_const_bitmap_t mask = options->cpus ? nullptr : resources->share.mask;
     return mask && hwloc_bitmap_intersects(mask, resources->cpus)
                ? set_common(mask, resources->cpus)
                : resources->cpus;

@@ -9,7 +9,7 @@ static const struct field fields[] = {
     FIELD(struct assignment, cpus),          FIELD(struct assignment, share),
     FIELD(struct assignment, mems),          FIELD(struct assignment, reserved.cpus),
     FIELD(struct assignment, reserved.gpus), FIELD(struct assignment, threads),
-    FIELD(struct assignment, settings),      {0}};
+    FIELD(struct assignment, settings),      {}};
 
 /* The first byte is locked while a rank looks, and one of the following for as long as it lives. */
 static const struct span door = {0, 1};
@@ -18,8 +18,8 @@ static struct assignment read_line(char *roster, size_t number)
 {
     for (size_t line = 0; line <= number; line++)
         strsep(&roster, "\n");
-    struct assignment own = {0};
-    return fields_decode(fields, &own, strsep(&roster, "\n")) ? own : (struct assignment){0};
+    struct assignment own = {};
+    return fields_decode(fields, &own, strsep(&roster, "\n")) ? own : (struct assignment){};
 }
 
 /* Locks the line of rank `*number`. If that is only a guess, any later free one will do. */
@@ -73,12 +73,12 @@ struct assignment roster_take(const char *launch, size_t number, struct handoff 
         char *roster = record_read(fd);
         const bool in_force = roster && lock_find(fd, &(struct span){1, MAX_LOCAL_RANKS + 1});
         size_t line = number;
-        if ((in_force && strtoul(roster, NULL, 10) != workload->ranks) ||
+        if ((in_force && strtoul(roster, nullptr, 10) != workload->ranks) ||
             !lock_line(fd, &line, workload->ranks, !rank->local_count)) {
             lock_try(fd, F_UNLCK, door);
             /* The ranks that have spawned them will not make way. */
             handoff.options.wait = false;
-            handoff.launch.planned_beside = (struct reserved){0};
+            handoff.launch.planned_beside = (struct reserved){};
             continue;
         }
         if (!in_force)

@@ -12,7 +12,7 @@ size_t *gpus_by_numa(struct devices gpus, const struct machine *machine, hwloc_c
         /* Firmware may place a GPU only as far as its package. Those spread over its nodes. */
         hwloc_const_bitmap_t near = gpus.at[i].cpus;
         near = hwloc_bitmap_intersects(near, share) ? set_common(near, share) : near;
-        size_t *least = NULL;
+        size_t *least = nullptr;
         for (size_t node = 0; node < machine->numa_count; node++)
             if (hwloc_bitmap_intersects(machine->numa[node].cpus, near) &&
                 (!least || counts[node] < *least))

@@ -16,7 +16,7 @@ static struct line line_up(const struct pool *pool)
 {
     const size_t most = set_size(pool->machine->cpus);
     struct line line = {
-        arena_alloc(most, sizeof *line.cpus), arena_alloc(most, sizeof *line.core_end), 0, {0}};
+        arena_alloc(most, sizeof *line.cpus), arena_alloc(most, sizeof *line.core_end), 0, {}};
     for (size_t i = 0; i < pool->count; i++) {
         size_t start = line.length;
         for (int cpu = -1; (cpu = hwloc_bitmap_next(pool->cores[i].cpus, cpu)) >= 0;)
@@ -93,7 +93,7 @@ static void split_run(const struct line *line, size_t start, size_t limit, const
     }
 }
 
-/* How many equal ranks go on each NUMA node; NULL if a node would be idle or a rank starved. */
+/* How many equal ranks go on each NUMA node; null if a node would be idle or a rank starved. */
 static size_t *ranks_by_numa(const struct line *line, size_t ranks, size_t need)
 {
     const struct numbers ends = line->numa_ends;
@@ -110,7 +110,7 @@ static size_t *ranks_by_numa(const struct line *line, size_t ranks, size_t need)
             most = MAX(cpus, most);
         }
         if (rank >= ranks || most < (double)least)
-            return NULL;
+            return nullptr;
         counts[best]++;
     }
     return counts;
@@ -121,7 +121,7 @@ static void split_line(const struct line *line, const size_t *needs, struct plan
     bool equal_needs = true;
     for (size_t rank = 1; rank < plan->ranks; rank++)
         equal_needs &= needs[rank] == needs[0];
-    const size_t *counts = equal_needs ? ranks_by_numa(line, plan->ranks, needs[0]) : NULL;
+    const size_t *counts = equal_needs ? ranks_by_numa(line, plan->ranks, needs[0]) : nullptr;
     if (!counts)
         split_run(line, 0, line->length, needs, *plan);
     for (size_t i = 0, rank = 0; counts && i < line->numa_ends.count; rank += counts[i++])

@@ -39,7 +39,7 @@ struct numbers hosts_choose(const struct room *free, size_t hosts, const struct 
     qsort(sorted, hosts, sizeof *sorted, roomiest_first);
 
     /* The roomiest hosts are filled until one can take all the rest. The fullest such one does. */
-    struct numbers chosen = {0};
+    struct numbers chosen = {};
     for (size_t i = 0; i < hosts && chosen.count < crew->widths.count; i++) {
         const struct candidate *best = &sorted[i];
         const size_t count = fitting(best->room, crew, chosen.count);
@@ -50,5 +50,5 @@ struct numbers hosts_choose(const struct room *free, size_t hosts, const struct 
         for (size_t rank = 0; rank < count; rank++)
             numbers_add(&chosen, best->host);
     }
-    return chosen.count == crew->widths.count ? chosen : (struct numbers){0};
+    return chosen.count == crew->widths.count ? chosen : (struct numbers){};
 }

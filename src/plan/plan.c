@@ -60,7 +60,7 @@ static size_t common_width(const struct pool *pool, const struct request *reques
     /* Spare cores are not worth a place beside a GPU. */
     const size_t beside_gpus = fitting(machine, sizes, request->threads, request->gpus, ranks);
     while (width > request->threads &&
-           (fitting(machine, sizes, width, NULL, ranks) < ranks ||
+           (fitting(machine, sizes, width, nullptr, ranks) < ranks ||
             fitting(machine, sizes, width, request->gpus, ranks) < beside_gpus))
         width--;
     /* People set a count of 1 to tame the BLAS, in ranks that start many workers. */
@@ -172,8 +172,8 @@ static struct plan plan_by_units(const struct pool *pool, const struct request *
                         CROWDING_NONE};
     const size_t step = MAX(request->mapping.ranks, 1);
     for (size_t unit = 0; unit < count && unit * step < request->ranks; unit++) {
-        struct numbers ranks = {0};
-        struct numbers needs = {0};
+        struct numbers ranks = {};
+        struct numbers needs = {};
         for (size_t first = unit * step; first < request->ranks; first += count * step) {
             for (size_t rank = first; rank < MIN(first + step, request->ranks); rank++) {
                 numbers_add(&ranks, rank);
@@ -183,7 +183,7 @@ static struct plan plan_by_units(const struct pool *pool, const struct request *
         const struct request part = {.ranks = ranks.count,
                                      .threads = request->threads,
                                      .threads_loose = request->threads_loose,
-                                     .widths = request->widths ? needs.at : NULL};
+                                     .widths = request->widths ? needs.at : nullptr};
         const struct plan own =
             plan_by_rules(pool->machine, set_common(units[unit], pool->share), &part);
         for (size_t i = 0; i < ranks.count; i++)

@@ -12,7 +12,7 @@
 #include "base/text.h"
 
 /* Enough to try every seating of the few unequal ranks that real jobs have. */
-enum { SEARCH_STEPS = 20000 };
+constexpr size_t SEARCH_STEPS = 20000;
 
 struct board {
     const struct pool *pool;
@@ -165,7 +165,7 @@ static void seat_more(const struct board *board, struct seating *seating,
 {
     struct search search = {guests + seating->rank_count,
                             arena_alloc(seating->cell_count, sizeof *search.free),
-                            seating->cell_count, NULL, SEARCH_STEPS};
+                            seating->cell_count, nullptr, SEARCH_STEPS};
     for (size_t i = 0; i < seating->cell_count; i++)
         search.free[i] = seating->cells[i].size;
     while (seating->unseated > 0) {
@@ -318,7 +318,7 @@ static void draw_to_gpus(const struct board *board, const struct request *reques
     for (size_t numa = 0; request->gpus && numa < board->pool->machine->numa_count; numa++)
         gpu_count += request->gpus[numa];
     for (size_t rank = 0; gpu_count > 0 && rank < request->ranks; rank++) {
-        struct cell *best = NULL;
+        struct cell *best = nullptr;
         size_t best_costs[3] = {howmany(request->ranks, gpu_count)};
         for (struct cell *node = nodes->cells; node < nodes->cells + nodes->cell_count; node++) {
             const size_t gpus = request->gpus[inside(board, node->first, BORDER_NUMA)];
@@ -380,7 +380,7 @@ size_t *divide_cores(const struct pool *pool, const struct request *request, con
     }
 
     struct cell all = {.end = pool->count};
-    struct seating nodes = {0};
+    struct seating nodes = {};
     cut_into_cells(&board, all, BORDER_NUMA, &nodes);
     draw_to_gpus(&board, request, &nodes, widest);
     size_t *packages = arena_alloc(request->ranks, sizeof *packages);
@@ -391,7 +391,7 @@ size_t *divide_cores(const struct pool *pool, const struct request *request, con
     size_t largest = 0;
     for (size_t i = 0; i < nodes.cell_count; i++)
         largest = MAX(largest, nodes.cells[i].size);
-    struct numbers ranks = {0};
+    struct numbers ranks = {};
     for (size_t rank = 0; rank < unanchored; rank++)
         if (widths[rank] > largest)
             straddle(&board, &nodes, rank, NOBODY);

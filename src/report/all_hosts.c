@@ -11,7 +11,7 @@
 #include "pbs/scheduler.h"
 #include "report/report.h"
 
-enum { MAX_ANSWER_BYTES = 64 << 20 };
+constexpr size_t MAX_ANSWER_BYTES = 64 << 20;
 
 enum way { BY_TORQUE, BY_PBS, BY_SSH };
 
@@ -32,7 +32,7 @@ static struct hosts hosts_of(const char *job, bool inside)
     const struct chunks chunks = scheduler_chunks(job, false);
     if (chunks.count == 0)
         die("qstat does not tell the hosts of job %s; is it running?", job);
-    struct hosts hosts = {0};
+    struct hosts hosts = {};
     for (size_t i = 0; i < chunks.count; i++)
         hosts_add_list(&hosts, chunks.at[i].host, host_name());
     return hosts;
@@ -46,11 +46,11 @@ static const char *answer_file(const struct survey *survey, size_t host)
 static struct words command_for(const struct survey *survey, size_t host, enum way way)
 {
     const char *name = survey->hosts.runs[host].name;
-    struct words command = {0};
+    struct words command = {};
     if (survey->hosts.runs[host].here)
         return survey->verify;
     if (way == BY_SSH) {
-        struct words quoted = {0};
+        struct words quoted = {};
         for (size_t i = 0; i < survey->verify.count; i++)
             words_add(&quoted, shell_quote(survey->verify.at[i], SHELL_SH));
         WORDS_ADD(&command, "ssh", "-o", "BatchMode=yes", "--", name, words_join(quoted, " "));
@@ -76,7 +76,7 @@ static void take_answer(const struct survey *survey, size_t host, enum way way, 
         child->output = file_read(answer_file(survey, host), MAX_ANSWER_BYTES);
         unlink(answer_file(survey, host));
     }
-    struct words chatter = {0};
+    struct words chatter = {};
     const struct observed_hosts read = observed_read(child->output, &chatter);
     struct observed_host *answer = &survey->answers[host];
     /* PBS is given a number, not a name, so make sure who has answered. */
@@ -96,7 +96,7 @@ static void take_answer(const struct survey *survey, size_t host, enum way way, 
 static int ask_hosts(const struct survey *survey, enum way way)
 {
     struct child *children = arena_alloc(survey->hosts.count, sizeof *children);
-    struct numbers asked = {0};
+    struct numbers asked = {};
     for (size_t host = 0; host < survey->hosts.count; host++) {
         if (survey->answers[host].source)
             continue;
@@ -117,7 +117,7 @@ static int ask_through_scheduler(struct survey *survey)
     if (version && starts_with(version, "TORQUE"))
         return ask_hosts(survey, BY_TORQUE);
     survey->directory =
-        getenv("HOME") ? mkdtemp(format("%s/.pbspin-XXXXXX", getenv("HOME"))) : NULL;
+        getenv("HOME") ? mkdtemp(format("%s/.pbspin-XXXXXX", getenv("HOME"))) : nullptr;
     if (!survey->directory)
         return 0;
     const int signal = ask_hosts(survey, BY_PBS);

@@ -10,7 +10,7 @@
 #include "pbs/job.h"
 #include "report/report.h"
 
-enum { DEFAULT_SECONDS = 60 };
+constexpr size_t DEFAULT_SECONDS = 60;
 
 /* A shell is on every host, and can tell whether pbspin ($0) and its library ($1) are. */
 static const char presence_script[] = "[ -r \"$1\" ] && \"$0\" -V >/dev/null 2>&1 || "
@@ -18,7 +18,7 @@ static const char presence_script[] = "[ -r \"$1\" ] && \"$0\" -V >/dev/null 2>&
 
 static void leave_out(struct report *report, const char *what)
 {
-    findings_add(&report->warnings, NULL, "left-out", format("not checked: %s", what), NULL);
+    findings_add(&report->warnings, nullptr, "left-out", format("not checked: %s", what), nullptr);
 }
 
 /* Any program may be a runtime, so arguments that look like further programs are named. */
@@ -26,16 +26,16 @@ static void leave_out_arguments(struct report *report, char **program, char **en
 {
     const char *unseen = is_among(base_name(*program), CONTAINER_NAMES " docker podman-hpc udocker")
                              ? "the program"
-                             : NULL;
+                             : nullptr;
     for (char **word = program + 1; word < end; word++)
         if (is_among(*word, "./* ../* /*") && *word[-1] != '-' &&
-            (!file_exists(*word) || program_find(*word, NULL)))
+            (!file_exists(*word) || program_find(*word, nullptr)))
             unseen = *word;
     if (unseen)
         leave_out(report, format("%s, if %s runs that, nor its libraries", unseen, *program));
 }
 
-/* Adds the wrappers that are safe to run. Returns the program, or NULL if it is in a container. */
+/* Adds the wrappers that are safe to run. Returns the program, or null if it is in a container. */
 static char **add_wrappers(struct words *command, struct report *report,
                            const struct segment *segment)
 {
@@ -45,7 +45,7 @@ static char **add_wrappers(struct words *command, struct report *report,
     while (word < segment->end && wrapper_named(*word)) {
         const enum wrapper_kind kind = wrapper_named(*word)->kind;
         const bool kept = kind == WRAPPER_SETS && !contained;
-        binder = kept && *word == binder ? NULL : binder;
+        binder = kept && *word == binder ? nullptr : binder;
         if (kind == WRAPPER_CONTAINS)
             leave_out(report,
                       format("the program and its libraries, which are inside the container "
@@ -61,8 +61,8 @@ static char **add_wrappers(struct words *command, struct report *report,
     }
     if (binder)
         leave_out(report, format("where the ranks bind themselves with %s", binder));
-    report->binding_unseen |= binder != NULL;
-    return contained ? NULL : word;
+    report->binding_unseen |= binder != nullptr;
+    return contained ? nullptr : word;
 }
 
 static void add_probe(struct words *command, struct report *report, const struct segment *segment)
@@ -76,8 +76,8 @@ static void add_probe(struct words *command, struct report *report, const struct
         leave_out_arguments(report, program, segment->end);
     const struct cmdline *line = &report->launch->launcher.line;
     const char *found =
-        program && line->directories.count ? cmdline_find_program(line, *program) : NULL;
-    found = found ? file_real_path(found) : NULL;
+        program && line->directories.count ? cmdline_find_program(line, *program) : nullptr;
+    found = found ? file_real_path(found) : nullptr;
     WORDS_ADD(command, installation_find().starter, "--probe",
               handoff_encode(&report->outcome->handoff), "--",
               found || !program ? found : *program);
@@ -97,7 +97,7 @@ static struct words rehearsed_command(struct report *report, struct words instea
     const struct cmdline *line = &report->launch->launcher.line;
     if (line->unknown)
         die("--check cannot tell which word is the program, because of '%s'", line->unknown);
-    struct words command = {0};
+    struct words command = {};
     char **word = report->launch->command;
     for (size_t i = 0; i < line->segment_count; i++) {
         if (!line->segments[i].program)
@@ -126,7 +126,7 @@ static void judge_launch(struct report *report, const struct child *launcher, co
     const bool is_explained = findings_have(&report->faults, "unreachable");
     if (!launcher->cut_short && launcher->status == 0 && (ranks >= MAX(size, 1) || is_explained))
         return;
-    findings_add(&report->faults, NULL, "launch",
+    findings_add(&report->faults, nullptr, "launch",
                  format("the launcher %s after starting %s%s%s%s", ending, plural(ranks, "rank"),
                         size > ranks ? format(" of %zu", size) : "",
                         chatter.count ? ", and said: " : "", words_join(chatter, " ")),
@@ -137,7 +137,7 @@ static void judge_launch(struct report *report, const struct child *launcher, co
 
 static void name_idle_hosts(struct report *report)
 {
-    const struct hosts job = hosts_merge(job_hosts(), NULL);
+    const struct hosts job = hosts_merge(job_hosts(), nullptr);
     for (size_t i = 0; job.count > report->hosts.count && i < job.count; i++) {
         bool used = false;
         for (size_t k = 0; k < report->hosts.count && !used; k++) {
@@ -147,7 +147,7 @@ static void name_idle_hosts(struct report *report)
         }
         if (!used)
             findings_add(&report->warnings, job.runs[i].name, "idle",
-                         "the launch puts no rank there", NULL);
+                         "the launch puts no rank there", nullptr);
     }
 }
 
@@ -162,8 +162,8 @@ static void add_intentions(const struct report *report)
         for (size_t k = 0; k < report->hosts.at[i].rank_count; k++) {
             struct observed_rank *rank = &report->hosts.at[i].ranks[k];
             if (!rank->planned && rank->number < planned)
-                rank->planned = mask_on(NULL, outcome->placement.ranks[rank->number].cpus);
-            rank->setting = rank->planned ? NULL : setting;
+                rank->planned = mask_on(nullptr, outcome->placement.ranks[rank->number].cpus);
+            rank->setting = rank->planned ? nullptr : setting;
         }
     }
 }
@@ -176,11 +176,11 @@ static bool finds_it_missing(struct report *report, struct child *launcher, uint
                              int *signal)
 {
     const struct installation installation = installation_find();
-    struct words script = {0};
+    struct words script = {};
     WORDS_ADD(&script, "/bin/sh", "-c", presence_script, installation.program,
               installation.library ? installation.library : installation.program);
     launcher->command = rehearsed_command(report, script);
-    struct changes removals = {0};
+    struct changes removals = {};
     hooks_remove(&removals);
     changes_apply(&removals);
     *signal = children_run(launcher, 1, deadline);
@@ -209,9 +209,9 @@ int check_launch(struct invocation invocation)
     for (size_t i = 0; i < outcome.messages.count; i++)
         report_add_message(&report, outcome.messages.at[i]);
 
-    const struct words probes = rehearsed_command(&report, (struct words){0});
+    const struct words probes = rehearsed_command(&report, (struct words){});
     const uint64_t deadline = clock_milliseconds() + seconds * 1000;
-    struct child launcher = {0};
+    struct child launcher = {};
     int signal = 0;
     changes_apply(&outcome.changes);
     if (launch.map.here_alone || !finds_it_missing(&report, &launcher, deadline, &signal)) {
@@ -219,7 +219,7 @@ int check_launch(struct invocation invocation)
         launcher.command = probes;
         signal = children_run(&launcher, 1, deadline);
     }
-    struct words chatter = {0};
+    struct words chatter = {};
     report.hosts = observed_read(launcher.output, &chatter);
     add_intentions(&report);
     report_judge(&report);

@@ -6,11 +6,11 @@
 
 static const char *chosen_hosts(const struct launch *launch)
 {
-    struct words entries = {0};
+    struct words entries = {};
     for (size_t i = 0; launch->handoff.options.all_hosts && i < launch->map.hosts.count; i++)
         words_add(&entries, format("%s on %s", plural(launch->map.hosts.runs[i].slots, "rank"),
                                    launch->map.hosts.runs[i].name));
-    return entries.count ? words_join(entries, ", ") : NULL;
+    return entries.count ? words_join(entries, ", ") : nullptr;
 }
 
 static void add_summary(struct text *page, const struct report *report)
@@ -35,7 +35,7 @@ static void add_summary(struct text *page, const struct report *report)
              plural(machine_count_cores(launch->resources.machine, launch->resources.cpus), "core"),
              share->source, narrowed ? ", narrowed by --cpus or --exclude" : "")},
         {"Taken  ",
-         *taken_cpus(report) ? format("%s, by your other launches", taken_cpus(report)) : NULL},
+         *taken_cpus(report) ? format("%s, by your other launches", taken_cpus(report)) : nullptr},
         {"Hosts  ", chosen_hosts(launch)},
         {"MPI    ", mpi ? mpi->name : "any"},
         {"Route  ", format("%s: %s", route_name(outcome->route), meanings[outcome->route])},
@@ -43,12 +43,12 @@ static void add_summary(struct text *page, const struct report *report)
                         ? "as a program of its own, on the cores below"
                     : launch->command[0] && launch_awaits_launcher(launch)
                         ? "on all these CPUs; the plan is for launches that it starts"
-                        : NULL},
+                        : nullptr},
         {"Ranks  ",
          ranks_are_guessed(report) && outcome->placement.ranks
              ? format("%zu is a guess; -n gives the count", outcome->placement.plan.ranks)
-             : NULL},
-        {"Memory ", memory ? format("%s, on each rank's NUMA nodes", memory) : NULL},
+             : nullptr},
+        {"Memory ", memory ? format("%s, on each rank's NUMA nodes", memory) : nullptr},
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         if (lines[i][1])
@@ -102,7 +102,7 @@ static void add_ranks(struct text *page, const struct launch *launch,
     /* On another machine, --cpus stands for the job's cpuset. */
     const struct share *share = &launch->resources.share;
     hwloc_const_bitmap_t cpus =
-        launch->handoff.options.topology ? launch->handoff.options.cpus : NULL;
+        launch->handoff.options.topology ? launch->handoff.options.cpus : nullptr;
     page_add_ranks(page, cells, width, launch->resources.machine,
                    cpus ? set_common(share->held, cpus) : share->held, ranks);
 }
@@ -115,14 +115,14 @@ static bool is_hook(const struct change *change)
 
 static const char *shortened(const char *value, bool verbose)
 {
-    enum { MOST = 44 };
+    constexpr int MOST = 44;
     return verbose || strlen(value) <= MOST + 8 ? value : format("%.*s... (see -v)", MOST, value);
 }
 
 static void add_changes(struct text *page, const struct changes *changes, bool verbose)
 {
-    struct words lines = {0};
-    struct words hooks = {0};
+    struct words lines = {};
+    struct words hooks = {};
     for (size_t i = 0; i < changes->count; i++) {
         const struct change *change = &changes->at[i];
         const char *old = getenv(change->name);
@@ -147,7 +147,7 @@ static void add_changes(struct text *page, const struct changes *changes, bool v
 
 static void add_command(struct text *page, char **command)
 {
-    struct words words = {0};
+    struct words words = {};
     for (; *command; command++) {
         const bool plain = **command && !strpbrk(*command, " \t\n\"'\\$`!*?[]{}()<>|&;#~");
         words_add(&words, plain ? *command : shell_quote(*command, SHELL_SH));
@@ -164,7 +164,7 @@ static void print_json(struct report report)
     const struct placement *placement = &report.outcome->placement;
     struct observed_host host = {
         .name = host_name(),
-        .held = mask_on(NULL, launch->resources.cpus),
+        .held = mask_on(nullptr, launch->resources.cpus),
         .source = launch->resources.share.source,
         .ranks = arena_alloc(placement->plan.ranks, sizeof *host.ranks),
         .rank_count = placement->plan.ranks,
@@ -173,13 +173,13 @@ static void print_json(struct report report)
         host.ranks[rank] =
             (struct observed_rank){.number = rank,
                                    .nics = words_join(placement->ranks[rank].nics, ","),
-                                   .mask = mask_on(NULL, placement->ranks[rank].cpus),
+                                   .mask = mask_on(nullptr, placement->ranks[rank].cpus),
                                    .threads = (unsigned)placement->ranks[rank].threads};
     report.hosts = (struct observed_hosts){&host, 1};
     const struct messages messages = report.outcome->messages;
     for (size_t i = 0; i < messages.count; i++)
         findings_add(&report.warnings, messages.at[i].host, message_kind_name(messages.at[i].kind),
-                     messages.at[i].text, NULL);
+                     messages.at[i].text, nullptr);
     report_print(&report, true, false);
 }
 
@@ -195,7 +195,7 @@ void dry_run_print(const struct launch *launch, const struct outcome *outcome,
         print_json(report);
         return;
     }
-    struct text page = {0};
+    struct text page = {};
     if (options->site)
         add_site(&page, site, outcome);
     add_summary(&page, &report);

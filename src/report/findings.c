@@ -14,7 +14,7 @@ void findings_add(struct findings *findings, const char *host, const char *kind,
         i++;
     if (i == findings->count) {
         findings->at = arena_grow(findings->at, findings->count, sizeof *findings->at);
-        findings->at[findings->count++] = (struct finding){kind, message, remedy, {0}};
+        findings->at[findings->count++] = (struct finding){kind, message, remedy, {}};
     }
     struct words *hosts = &findings->at[i].hosts;
     if (host && (hosts->count == 0 || !equal(hosts->at[hosts->count - 1], host)))
@@ -39,17 +39,17 @@ static struct numbered cut_name(const char *name)
 
 static bool follows(const char *digits, const char *before)
 {
-    return equal(digits, format("%0*lu", (int)strlen(before), strtoul(before, NULL, 10) + 1));
+    return equal(digits, format("%0*lu", (int)strlen(before), strtoul(before, nullptr, 10) + 1));
 }
 
 const char *fold_host_names(struct words names)
 {
-    struct words groups = {0};
+    struct words groups = {};
     for (size_t first = 0, end; first < names.count; first = end) {
         const struct numbered name = cut_name(names.at[first]);
-        struct words runs = {0};
-        const char *run_start = NULL;
-        const char *previous = NULL;
+        struct words runs = {};
+        const char *run_start = nullptr;
+        const char *previous = nullptr;
         for (end = first; end < names.count && (end == first || *name.digits); end++) {
             const struct numbered next = cut_name(names.at[end]);
             if (!equal(next.head, name.head) || !equal(next.tail, name.tail))

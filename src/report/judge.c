@@ -6,7 +6,7 @@
 #include "report/report.h"
 
 /* Registering a large message's buffers takes as much locked memory as the buffers have. */
-enum { ENOUGH_LOCKED_KIB = 1 << 20 };
+constexpr size_t ENOUGH_LOCKED_KIB = 1 << 20;
 
 /* A host's threads, grouped by their masks, as CPUs and as cores. */
 struct load {
@@ -37,7 +37,7 @@ static void add_threads(struct load *load, const struct mask *mask, size_t threa
 /* A rank that is waiting just now still needs a core, unless it only waits for those inside it. */
 static struct load load_of(const struct observed_host *host)
 {
-    struct load load = {0};
+    struct load load = {};
     for (size_t i = 0; i < host->rank_count; i++) {
         const struct observed_rank *rank = &host->ranks[i];
         for (size_t k = 0; k < rank->busy_count; k++) {
@@ -206,13 +206,13 @@ static void judge_presence(struct report *report, const struct observed_host *ho
     if (host->unreadable)
         findings_add(&report->warnings, host->name, "unreadable",
                      "some processes could not be read, or told from another job's; root sees more",
-                     NULL);
+                     nullptr);
 }
 
 void report_add_message(struct report *report, struct message message)
 {
     findings_add(message.kind == MESSAGE_UNPINNED ? &report->faults : &report->warnings,
-                 message.host, message_kind_name(message.kind), message.text, NULL);
+                 message.host, message_kind_name(message.kind), message.text, nullptr);
 }
 
 void report_judge(struct report *report)
@@ -235,7 +235,7 @@ void report_judge(struct report *report)
     if (report->kind == REPORT_VERIFY && usage.ran + usage.waited < WHOLE_TIME / 20 &&
         !report->faults.count)
         findings_add(
-            &report->warnings, NULL, "asleep",
+            &report->warnings, nullptr, "asleep",
             "the whole job is asleep: it may be waiting for files or the network, or be deadlocked",
-            NULL);
+            nullptr);
 }

@@ -36,7 +36,7 @@ static size_t usual_file(struct words lines, size_t first, size_t end)
 
 void report_compare_libraries(struct report *report)
 {
-    struct words lines = {0};
+    struct words lines = {};
     for (size_t i = 0; i < report->hosts.count; i++) {
         const struct observed_host *host = &report->hosts.at[i];
         for (size_t k = 0; k < host->readiness.libraries.count; k++) {

@@ -41,7 +41,7 @@ struct shortage find_shortage(const struct group *groups, size_t count)
     matching.visits = arena_alloc(count, sizeof(size_t));
     matching.stuck = arena_alloc(count, sizeof(bool));
 
-    struct shortage shortage = {0};
+    struct shortage shortage = {};
     hwloc_bitmap_t contested = set_new();
     for (size_t group = 0; group < count; group++) {
         size_t placed = 0;

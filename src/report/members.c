@@ -19,15 +19,16 @@ static void look_around(struct members *members)
     const struct words paths = file_glob("/proc/[0-9]*");
     members->at = members->end = arena_alloc(paths.count, sizeof *members->at);
     for (size_t i = 0; i < paths.count; i++) {
-        const pid_t pid = (pid_t)strtol(base_name(paths.at[i]), NULL, 10);
+        const pid_t pid = (pid_t)strtol(base_name(paths.at[i]), nullptr, 10);
         struct member one = {.process = process_read(pid)};
-        const char *status =
-            one.process.is_kernels ? NULL : file_read(format("%s/status", paths.at[i]), 512).chars;
-        const char *user = status ? strstr(status, "\nUid:") : NULL;
+        const char *status = one.process.is_kernels
+                                 ? nullptr
+                                 : file_read(format("%s/status", paths.at[i]), 512).chars;
+        const char *user = status ? strstr(status, "\nUid:") : nullptr;
         if (pid == getpid() || !user || one.process.state == 'Z' ||
             equal(one.process.name, WITNESS_NAME))
             continue;
-        one.user = (uid_t)strtoul(user + strlen("\nUid:"), NULL, 10);
+        one.user = (uid_t)strtoul(user + strlen("\nUid:"), nullptr, 10);
         errno = 0;
         one.environment = process_environment(pid);
         one.unreadable = one.environment.count == 0 && (errno == EACCES || errno == EPERM);
@@ -47,7 +48,7 @@ static const char *enclosure_word(const struct member *one)
 
 static const char *only_job(const struct members *members)
 {
-    const char *job = NULL;
+    const char *job = nullptr;
     for (const struct member *one = members->at; one < members->end; one++) {
         if (!one->job || !(rank_variables_in(one->environment) || enclosure_word(one)))
             continue;
@@ -63,7 +64,7 @@ static const char *only_job(const struct members *members)
 static bool shows_job(const struct member *one, const struct members *members)
 {
     if (one->job)
-        return job_cgroup_level(one->job, members->job) != NULL;
+        return job_cgroup_level(one->job, members->job) != nullptr;
     const char *level = job_cgroup_level(one->cgroup, members->job);
     return enclosure_decode(enclosure_word(one), members->job).cpus ||
            (level && (equal(level, members->cgroup) || job_cgroup_is_certain(level, members->job)));
@@ -72,14 +73,14 @@ static bool shows_job(const struct member *one, const struct members *members)
 static bool shows_no_job(const struct member *one)
 {
     return !one->job && !job_cgroup_is_some_jobs(one->cgroup) &&
-           (!enclosure_word(one) || enclosure_decode(enclosure_word(one), NULL).cpus);
+           (!enclosure_word(one) || enclosure_decode(enclosure_word(one), nullptr).cpus);
 }
 
 static struct member *find_parent(const struct members *members, const struct member *child)
 {
     struct member *parent = bsearch(&(struct process){.pid = child->process.parent}, members->at,
                                     (size_t)(members->end - members->at), sizeof *parent, by_pid);
-    return parent && parent->belongs ? parent : NULL;
+    return parent && parent->belongs ? parent : nullptr;
 }
 
 static void mark_jobs_members(struct members *members)
@@ -127,7 +128,7 @@ static bool is_head(const struct member *member)
 
 struct members members_find(const char *job)
 {
-    struct members members = {0};
+    struct members members = {};
     look_around(&members);
     members.job = job ? job : only_job(&members);
     if (members.job)
@@ -142,7 +143,7 @@ struct members members_find(const char *job)
     for (struct member *one = members.at; one < members.end; one++)
         one->parent = find_parent(&members, one);
     for (struct member *one = members.at; one < members.end; one++) {
-        for (one->head = one->belongs ? one : NULL; one->head && !is_head(one->head);)
+        for (one->head = one->belongs ? one : nullptr; one->head && !is_head(one->head);)
             one->head = one->head->parent;
         members.doubtful +=
             one->belongs && one->unreadable && (members.job || member_starts_ranks(one->parent));

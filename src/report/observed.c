@@ -5,7 +5,9 @@
 #include "base/arena.h"
 #include "base/fields.h"
 
-enum { MOST_CHATTER = 8, CHATTER_BYTES = 200, CACHED_MASKS = 4096 };
+constexpr size_t MOST_CHATTER = 8;
+constexpr size_t CHATTER_BYTES = 200;
+constexpr size_t CACHED_MASKS = 4096;
 
 /* Masks travel as "CPUS/CORES", and busy threads as "ID.MASK+ID.MASK". */
 struct sent_rank {
@@ -34,7 +36,7 @@ static const struct field rank_fields[] = {RANK(program),
                                            FIELD(struct sent_rank, mask),
                                            FIELD(struct sent_rank, planned),
                                            FIELD(struct sent_rank, busy),
-                                           {0}};
+                                           {}};
 
 #define HOST(member) NAMED_FIELD(#member, struct sent_host, host.member)
 #define READY(member) NAMED_FIELD(#member, struct sent_host, host.readiness.member)
@@ -51,7 +53,7 @@ static const struct field host_fields[] = {HOST(source),
                                            READY(rdma_devices),
                                            READY(active_ports),
                                            FIELD(struct sent_host, held),
-                                           {0}};
+                                           {}};
 
 const struct mask *mask_on(const struct machine *machine, hwloc_const_bitmap_t cpus)
 {
@@ -68,21 +70,21 @@ bool rank_has_moved(const struct observed_rank *rank)
 
 static void print_record(const char *kind, size_t order, const char *word)
 {
-    struct text line = {0};
+    struct text line = {};
     text_add(&line, REPORT_MARK "%s %s %zu %s ;\n", percent_encode(host_name()), kind, order, word);
     print_output(line);
 }
 
 static const char *mask_word(const struct mask *mask)
 {
-    return mask ? format("%s/%s", mask->list, set_format(mask->cores)) : NULL;
+    return mask ? format("%s/%s", mask->list, set_format(mask->cores)) : nullptr;
 }
 
 void observed_print(const struct observed_host *host)
 {
     for (const struct observed_rank *rank = host->ranks; rank < host->ranks + host->rank_count;
          rank++) {
-        struct words busy = {0};
+        struct words busy = {};
         for (size_t i = 0; i < rank->busy_count; i++)
             words_add(&busy, format("%d.%s", rank->busy[i].id, mask_word(rank->busy[i].mask)));
         const struct sent_rank sent = {*rank, mask_word(rank->mask), mask_word(rank->planned),
@@ -113,13 +115,14 @@ static const struct mask *read_mask(struct reader *reader, const char *word)
 {
     const size_t bucket = word ? hash_of_string(word) % CACHED_MASKS : 0;
     if (!word || equal(reader->cache[bucket].word, word))
-        return word ? reader->cache[bucket].mask : NULL;
+        return word ? reader->cache[bucket].mask : nullptr;
     char *cores = duplicate(word);
     const char *list = strsep(&cores, "/");
     struct mask *mask = arena_alloc(1, sizeof *mask);
-    *mask = (struct mask){list, set_parse(list, NULL), cores ? set_parse(cores, NULL) : NULL};
+    *mask =
+        (struct mask){list, set_parse(list, nullptr), cores ? set_parse(cores, nullptr) : nullptr};
     reader->cache[bucket].word = word;
-    return reader->cache[bucket].mask = mask->cpus && mask->cores ? mask : NULL;
+    return reader->cache[bucket].mask = mask->cpus && mask->cores ? mask : nullptr;
 }
 
 static void read_rank(struct observed_host *host, struct reader *reader, size_t number, char *word)
@@ -130,7 +133,7 @@ static void read_rank(struct observed_host *host, struct reader *reader, size_t 
     rank->mask = read_mask(reader, sent.mask);
     rank->planned = read_mask(reader, sent.planned);
     for (char *rest = (char *)sent.busy, *thread; (thread = strsep(&rest, "+"));) {
-        const pid_t id = (pid_t)strtol(strsep(&thread, "."), NULL, 10);
+        const pid_t id = (pid_t)strtol(strsep(&thread, "."), nullptr, 10);
         const struct mask *mask = read_mask(reader, thread);
         if (mask)
             rank->busy[rank->busy_count++] = (struct busy_thread){id, mask};
@@ -149,7 +152,7 @@ static void read_record(struct observed_host *host, struct reader *reader, char 
     if (equal(kind, "rank")) {
         read_rank(host, reader, order, record);
     } else if (equal(kind, "host")) {
-        struct sent_host sent = {*host, NULL};
+        struct sent_host sent = {*host, nullptr};
         fields_decode(host_fields, &sent, record);
         *host = sent.host;
         host->held = sent.held ? read_mask(reader, sent.held) : host->held;
@@ -169,7 +172,7 @@ static void take_records(char *line, struct words *records, struct words *chatte
 {
     const size_t before = records->count;
     for (char *end; (end = strstr(line, " ;")); line = end + strlen(" ;")) {
-        const char *start = NULL;
+        const char *start = nullptr;
         *end = '\0';
         for (const char *mark = line; (mark = strstr(mark, REPORT_MARK));)
             start = mark += strlen(REPORT_MARK);
@@ -195,7 +198,7 @@ struct observed_hosts observed_read(struct text output, struct words *chatter)
         if (output.chars[i] == '\n' || output.chars[i] == '\r')
             output.chars[i] = '\0';
     }
-    struct words records = {0};
+    struct words records = {};
     for (size_t at = 0, length; at < output.length; at += length + 1) {
         length = strlen(output.chars + at);
         take_records(output.chars + at, &records, chatter);
@@ -203,7 +206,7 @@ struct observed_hosts observed_read(struct text output, struct words *chatter)
     words_sort(records);
 
     struct reader reader = {.unused = arena_alloc(dots, sizeof *reader.unused)};
-    struct observed_hosts hosts = {0};
+    struct observed_hosts hosts = {};
     struct observed_rank *ranks = arena_alloc(records.count, sizeof *ranks);
     for (size_t i = 0; i < records.count; i++) {
         char *record = (char *)records.at[i];

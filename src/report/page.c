@@ -31,16 +31,17 @@ void page_add_wrapped(struct text *page, const char *lead, size_t indent, const 
 /* Long tables run in several columns. */
 static void add_table(struct text *page, struct words cells, size_t width)
 {
-    enum { GAP = 4, SHORT_TABLE = 16 };
+    constexpr size_t GAP = 4;
+    constexpr size_t SHORT_TABLE = 16;
     size_t *sizes = arena_alloc(width, sizeof *sizes);
     for (size_t i = 0; i < cells.count; i++)
         sizes[i % width] = MAX(sizes[i % width], strlen(cells.at[i]));
 
     /* The last cell is the one that may have to wrap; the others lead up to it. */
     const size_t rows = cells.count / width;
-    struct words leads = {0};
+    struct words leads = {};
     for (size_t row = 0; row < rows; row++) {
-        struct text lead = {0};
+        struct text lead = {};
         for (size_t i = 0; i + 1 < width; i++)
             text_add(&lead, "%*s  ", (int)sizes[i], cells.at[row * width + i]);
         words_add(&leads, lead.chars);
@@ -51,13 +52,13 @@ static void add_table(struct text *page, struct words cells, size_t width)
     const size_t height = howmany(rows - 1, columns);
 
     for (size_t line = 0; line <= height && line < leads.count; line++) {
-        struct text lead = {0};
-        const char *last = NULL;
+        struct text lead = {};
+        const char *last = nullptr;
         for (size_t column = 0; column * height + MAX(line, 1) < rows && column < columns;
              column++) {
             const size_t row = line ? column * height + line : 0;
             if (last)
-                text_add(&lead, "%-*s", (int)sizes[width - 1] + GAP, last);
+                text_add(&lead, "%-*s", (int)(sizes[width - 1] + GAP), last);
             text_add(&lead, "%s", leads.at[row]);
             last = cells.at[row * width + width - 1];
         }
@@ -87,7 +88,7 @@ static const char **core_marks(const struct machine *machine, hwloc_const_bitmap
     const char **marks = arena_alloc(machine->core_count, sizeof *marks);
     for (size_t i = 0; i < machine->core_count; i++) {
         hwloc_const_bitmap_t cpus = machine->cores[i].cpus;
-        const char *mark = NULL;
+        const char *mark = nullptr;
         for (int cpu = -1; (cpu = hwloc_bitmap_next(cpus, cpu)) >= 0;)
             if (cpu_marks[cpu])
                 mark = mark && mark != cpu_marks[cpu] ? "+" : cpu_marks[cpu];
@@ -124,7 +125,7 @@ static void add_legend(struct text *page, const char *drawn)
         "! a rank on a core that isn't the job's",
         "| the border between two L3 caches",
     };
-    struct words used = {0};
+    struct words used = {};
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         if (strchr(drawn, *meanings[i]))
             words_add(&used, format("\"%c\" is%s", *meanings[i], meanings[i] + 1));
@@ -142,7 +143,7 @@ static void add_picture(struct text *page, const struct machine *machine, hwloc_
     for (size_t i = 0; i < machine->core_count; i++)
         size = MAX(size, strlen(marks[i]));
 
-    struct text drawn = {0};
+    struct text drawn = {};
     for (size_t i = 0, line = 0; i < machine->core_count; i++) {
         const size_t *inside = machine->cores[i].inside;
         const size_t *before = machine->cores[i ? i - 1 : 0].inside;

@@ -19,7 +19,7 @@ static bool lacks_dat_conf(void)
 
 static struct readiness readiness_of_host(void)
 {
-    struct rlimit locked = {0};
+    struct rlimit locked = {};
     getrlimit(RLIMIT_MEMLOCK, &locked);
     struct readiness ready = {.known = true,
                               .locked_kib = locked.rlim_cur >> 10,
@@ -34,7 +34,7 @@ static struct readiness readiness_of_host(void)
 /* The first page holds the build id. Times would differ between copies of one file. */
 static const char *stamp_of(const char *path)
 {
-    struct stat status = {0};
+    struct stat status = {};
     stat(path, &status);
     const struct text start = file_read(path, 4096);
     return format("%jx", (uintmax_t)(hash_of(start.chars, start.length) + (size_t)status.st_size));
@@ -42,7 +42,7 @@ static const char *stamp_of(const char *path)
 
 static void add_unresolved(struct words *unresolved, const char *name, struct words lines)
 {
-    enum { MOST_SYMBOLS = 3 };
+    constexpr size_t MOST_SYMBOLS = 3;
     for (size_t i = 0; i < lines.count; i++)
         if (strstr(lines.at[i], "=> not found"))
             words_add(unresolved,
@@ -61,7 +61,7 @@ static void add_libraries(struct readiness *ready, const char *name, const struc
 {
     const char *path = rank_find_program(rank, name);
     /* A script stands or falls with its interpreter, whose name may end in Windows's CR. */
-    const char *script = path ? program_script_text(path) : NULL;
+    const char *script = path ? program_script_text(path) : nullptr;
     if (script && !program_find(words_split(format("%s -", script + 2), " \t\n").at[0], "."))
         words_add(&ready->unresolved,
                   format("%s: the interpreter on its first line is not found", name));
@@ -72,7 +72,7 @@ static void add_libraries(struct readiness *ready, const char *name, const struc
     }
     /* ldd has the loader resolve everything, and stop before any of the program's code runs. */
     setenv("LC_ALL", "C", 1);
-    struct child ldd = {0};
+    struct child ldd = {};
     WORDS_ADD(&ldd.command, "ldd", "-r", "--", path);
     children_run(&ldd, 1, clock_milliseconds() + 600000);
     for (char *tab = ldd.output.chars; (tab = strchr(tab, '\t'));)
@@ -85,11 +85,11 @@ static void add_libraries(struct readiness *ready, const char *name, const struc
 
     for (size_t i = 0; i < lines.count; i++) {
         const char *arrow = strstr(lines.at[i], " => ");
-        const char *address = arrow ? strstr(arrow, " (0x") : NULL;
-        const char *target = address ? arrow + strlen(" => ") : NULL;
+        const char *address = arrow ? strstr(arrow, " (0x") : nullptr;
+        const char *target = address ? arrow + strlen(" => ") : nullptr;
         const char *file = target && target < address
                                ? file_real_path(copy_of(target, (size_t)(address - target)))
-                               : NULL;
+                               : nullptr;
         if (file)
             words_add(&ready->libraries, format("%s %s %s %s", percent_encode(name),
                                                 percent_encode(words_split(lines.at[i], " ").at[0]),
@@ -112,14 +112,14 @@ int probe_report(const struct handoff *handoff, const char *program)
         .mask = mask_on(machine, cpus),
         .planned = enclosure.cpus && enclosure.holder == rank.top.pid
                        ? mask_on(machine, enclosure.cpus)
-                       : NULL,
+                       : nullptr,
         .threads = (unsigned)threads_here().count,
-        .nics = handoff->options.nics ? network_selection(rank.local) : NULL,
+        .nics = handoff->options.nics ? network_selection(rank.local) : nullptr,
         .strays = share.bounds && !hwloc_bitmap_isincluded(cpus, share.held),
     };
     struct observed_host host = {
         .name = host_name(),
-        .held = share.held ? mask_on(machine, share.held) : NULL,
+        .held = share.held ? mask_on(machine, share.held) : nullptr,
         .source = share.source,
         .slots = holding_here(handoff->job.holdings).slots,
         .ranks = &own,

@@ -31,7 +31,7 @@ bool ranks_are_guessed(const struct report *report)
 
 struct usage usage_of(const struct observed_host *hosts, size_t count)
 {
-    struct usage usage = {0};
+    struct usage usage = {};
     for (const struct observed_host *host = hosts; host < hosts + count; host++) {
         usage.cores += host->held ? set_size(host->held->cores) : 0;
         for (size_t i = 0; i < host->rank_count; i++) {
@@ -54,7 +54,7 @@ static const char *describe(const struct observed_host *host)
 {
     if (host->rank_count == 0)
         return host->silence || host->lacks_pbspin ? "no answer" : "no rank";
-    struct text text = {0};
+    struct text text = {};
     text_add(&text, "cpuset %s; %s on ", host->held ? host->held->list : "unknown",
              plural(host->rank_count, "rank"));
     for (size_t first = 0, end = 0; first < host->rank_count; first = end) {
@@ -76,9 +76,9 @@ static const char *describe(const struct observed_host *host)
 
 static void add_folded_hosts(struct text *page, struct observed_hosts hosts)
 {
-    struct findings alike = {0};
+    struct findings alike = {};
     for (size_t i = 0; i < hosts.count; i++)
-        findings_add(&alike, hosts.at[i].name, "", describe(&hosts.at[i]), NULL);
+        findings_add(&alike, hosts.at[i].name, "", describe(&hosts.at[i]), nullptr);
     for (size_t i = 0; i < alike.count; i++) {
         page_add_wrapped(page, "", 0, fold_host_names(alike.at[i].hosts));
         page_add_wrapped(page, "  ", 4, alike.at[i].message);
@@ -139,7 +139,7 @@ static void add_findings(struct text *page, const struct findings *findings, con
 
 struct text report_as_page(const struct report *report, bool verbose)
 {
-    struct text page = {0};
+    struct text page = {};
     const struct usage usage = usage_of(report->hosts.at, report->hosts.count);
     if (report->kind == REPORT_VERIFY)
         text_add(&page,

@@ -15,7 +15,7 @@ static void add_changes(struct text *json, const struct changes *changes)
 static void add_rank(struct text *json, enum report_kind kind, const struct observed_rank *rank,
                      const struct assignment *assignment)
 {
-    json_open(json, NULL, '{');
+    json_open(json, nullptr, '{');
     json_number(json, "rank", rank->number, UNKNOWN_RANK);
     json_string(json, "cpus", rank->mask->list);
     if (kind == REPORT_VERIFY) {
@@ -28,13 +28,13 @@ static void add_rank(struct text *json, enum report_kind kind, const struct obse
         json_strings(json, "nics", words_split(rank->nics, ","));
     }
     if (assignment) {
-        struct changes selection = {0};
+        struct changes selection = {};
         changes_add_settings(&selection, assignment->settings);
         json_string(json, "mems", set_format(assignment->mems));
         json_strings(json, "gpus", assignment->gpus);
         add_changes(json, &selection);
     } else {
-        json_string(json, "planned", rank->planned ? rank->planned->list : NULL);
+        json_string(json, "planned", rank->planned ? rank->planned->list : nullptr);
     }
     json_close(json, '}');
 }
@@ -42,9 +42,9 @@ static void add_rank(struct text *json, enum report_kind kind, const struct obse
 static void add_host(struct text *json, const struct report *report,
                      const struct observed_host *host)
 {
-    json_open(json, NULL, '{');
+    json_open(json, nullptr, '{');
     json_string(json, "name", host->name);
-    json_string(json, "cpus", host->held ? host->held->list : NULL);
+    json_string(json, "cpus", host->held ? host->held->list : nullptr);
     json_string(json, "source", host->source);
     if (report->kind == REPORT_DRY_RUN) {
         json_string(json, "taken", taken_cpus(report));
@@ -54,7 +54,7 @@ static void add_host(struct text *json, const struct report *report,
         const struct usage usage = usage_of(host, 1);
         json_number(json, "cores", usage.cores, 0);
         if (host->silence)
-            json_string(json, "busy_cores", NULL);
+            json_string(json, "busy_cores", nullptr);
         else
             json_fraction(json, "busy_cores", (double)usage.ran / WHOLE_TIME);
         json_number(json, "waiting", host->waiting, host->silence ? 0 : SIZE_MAX);
@@ -62,7 +62,7 @@ static void add_host(struct text *json, const struct report *report,
     json_open(json, "ranks", '[');
     for (size_t i = 0; i < host->rank_count; i++)
         add_rank(json, report->kind, &host->ranks[i],
-                 report->kind == REPORT_DRY_RUN ? &report->outcome->placement.ranks[i] : NULL);
+                 report->kind == REPORT_DRY_RUN ? &report->outcome->placement.ranks[i] : nullptr);
     json_close(json, ']');
     json_close(json, '}');
 }
@@ -71,7 +71,7 @@ static void add_faults(struct text *json, const struct findings *faults)
 {
     json_open(json, "faults", '[');
     for (const struct finding *fault = faults->at; fault < faults->at + faults->count; fault++) {
-        json_open(json, NULL, '{');
+        json_open(json, nullptr, '{');
         json_string(json, "kind", fault->kind);
         json_strings(json, "hosts", fault->hosts);
         json_string(json, "message", fault->message);
@@ -83,8 +83,8 @@ static void add_faults(struct text *json, const struct findings *faults)
 
 static void add_warnings(struct text *json, const struct findings *warnings)
 {
-    struct words lines = {0};
-    struct words kinds = {0};
+    struct words lines = {};
+    struct words kinds = {};
     for (size_t i = 0; i < warnings->count; i++) {
         const struct finding *warning = &warnings->at[i];
         words_add(&lines, format("%s%s%s", fold_host_names(warning->hosts),
@@ -98,11 +98,11 @@ static void add_warnings(struct text *json, const struct findings *warnings)
 struct text report_as_json(const struct report *report)
 {
     const struct launch *launch = report->launch;
-    struct text json = {0};
-    json_open(&json, NULL, '{');
+    struct text json = {};
+    json_open(&json, nullptr, '{');
     json_string(&json, "job", report->job);
     if (launch) {
-        json_string(&json, "mpi", launch->launcher.mpi ? launch->launcher.mpi->name : NULL);
+        json_string(&json, "mpi", launch->launcher.mpi ? launch->launcher.mpi->name : nullptr);
         json_string(&json, "route", route_name(report->outcome->route));
     }
     json_open(&json, "hosts", '[');
@@ -111,7 +111,7 @@ struct text report_as_json(const struct report *report)
     json_close(&json, ']');
 
     if (launch && report->kind == REPORT_DRY_RUN) {
-        struct words command = {0};
+        struct words command = {};
         words_add_all(&command, (const char *const *)report->outcome->command);
         add_changes(&json, &report->outcome->changes);
         json_string(&json, "mem", memory_policy_name(launch->handoff.options.memory));

@@ -11,11 +11,10 @@
 #include "report/members.h"
 #include "report/report.h"
 
-enum {
-    WINDOW_MICROSECONDS = 250000,
-    BUSY = WHOLE_TIME * 3 / 10, /* a thread that runs or waits for this long is at work */
-    STARVED = WHOLE_TIME / 5,   /* one that waits for this long lacks a CPU */
-};
+constexpr unsigned WINDOW_MICROSECONDS = 250000;
+/* A thread that runs or waits for BUSY is at work. One that waits for STARVED lacks a CPU. */
+constexpr unsigned BUSY = WHOLE_TIME * 3 / 10;
+constexpr unsigned STARVED = WHOLE_TIME / 5;
 
 /* What the kernel has counted for a thread, in nanoseconds. */
 struct clocks {
@@ -50,15 +49,15 @@ static bool may_be_work(const struct member *member, const char *job)
 
 static struct watch find_threads(const struct members *members)
 {
-    struct watch watch = {0};
+    struct watch watch = {};
     for (const struct member *member = members->at; member < members->end; member++) {
         const struct words tasks = may_be_work(member, members->job)
                                        ? file_glob(format("/proc/%d/task/*", member->process.pid))
-                                       : (struct words){0};
+                                       : (struct words){};
         for (size_t i = 0; i < tasks.count; i++) {
             watch.at = arena_grow(watch.at, watch.count, sizeof *watch.at);
             watch.at[watch.count++] = (struct thread){
-                .id = (pid_t)strtol(base_name(tasks.at[i]), NULL, 10), .member = member};
+                .id = (pid_t)strtol(base_name(tasks.at[i]), nullptr, 10), .member = member};
         }
     }
     return watch;
@@ -72,9 +71,9 @@ static struct clocks read_clocks(const struct thread *thread)
                   100)
             .chars;
     if (!line)
-        return (struct clocks){0};
+        return (struct clocks){};
     const uint64_t ran = strtoull(line, &line, 10);
-    return (struct clocks){clock_nanoseconds(), ran, strtoull(line, NULL, 10)};
+    return (struct clocks){clock_nanoseconds(), ran, strtoull(line, nullptr, 10)};
 }
 
 /* Returns whether any thread starves. */
@@ -152,14 +151,14 @@ static void add_thread(struct work *work, const struct thread *thread,
 /* What the user has set to bind a rank: on its launcher's line, or else in its variables. */
 static const char *binding_setting(const struct work *work)
 {
-    const struct member *launcher = work->rank.planned ? NULL : work->head->parent;
+    const struct member *launcher = work->rank.planned ? nullptr : work->head->parent;
     while (launcher && !is_among(launcher->process.name, LAUNCHER_NAMES))
         launcher = launcher->parent;
-    char **command = launcher ? (char **)process_arguments(launcher->process.pid).at : NULL;
+    char **command = launcher ? (char **)process_arguments(launcher->process.pid).at : nullptr;
     const struct cmdline line =
-        command
-            ? launcher_identify(command, format("/proc/%d/exe", launcher->process.pid), NULL).line
-            : (struct cmdline){0};
+        command ? launcher_identify(command, format("/proc/%d/exe", launcher->process.pid), nullptr)
+                      .line
+                : (struct cmdline){};
     const char *setting = line.binds ? line.binds : line.unbinds;
     const struct words variables = work->program->environment;
     for (size_t i = 0; !setting && i < variables.count; i++) {
@@ -234,7 +233,7 @@ static const char *find_intruder(const struct observed_host *host, const struct 
     for (size_t i = 0; i < host->rank_count; i++)
         if (host->ranks[i].starves)
             hwloc_bitmap_or(contested, contested, host->ranks[i].mask->cpus);
-    const char *intruder = NULL;
+    const char *intruder = nullptr;
     const uint64_t least = (uint64_t)sysconf(_SC_CLK_TCK) / 20;
     double most = 0;
     for (const struct member *one = members->at; one < members->end; one++) {

@@ -2,7 +2,7 @@
 #include "pbs/job.h"
 #include "report/report.h"
 
-enum { DEFAULT_SECONDS = 20 };
+constexpr size_t DEFAULT_SECONDS = 20;
 
 int verify(const struct options *options, const char *job)
 {
@@ -15,7 +15,7 @@ int verify(const struct options *options, const char *job)
             observe_all_hosts(report.job, options->seconds ? options->seconds : DEFAULT_SECONDS);
     } else {
         /* Only the picture needs the GPUs. */
-        report.machine = machine_load(NULL, options->voice != VOICE_TAGGED && !options->json);
+        report.machine = machine_load(nullptr, options->voice != VOICE_TAGGED && !options->json);
         if (!report.machine)
             die("hwloc cannot discover this host");
         here = running_observe(&report.job, report.machine);

@@ -15,8 +15,8 @@ static const char *describe(const struct member *waiter)
 /* All who wait stand behind the one that came first, or behind one that is stopped. */
 static void tell_of_waiters(struct observed_host *host, const struct members *members)
 {
-    const struct member *first = NULL;
-    const struct member *stopped = NULL;
+    const struct member *first = nullptr;
+    const struct member *stopped = nullptr;
     for (const struct member *one = members->at; one < members->end; one++) {
         if (!one->belongs || !equal(one->process.name, WAITER_NAME))
             continue;
@@ -38,16 +38,17 @@ static void tell_of_waiters(struct observed_host *host, const struct members *me
 /* Whether most of a process's own memory, if it has much, is outside these NUMA `nodes`. */
 static bool has_remote_memory(pid_t pid, hwloc_const_bitmap_t nodes)
 {
-    enum { MUCH_KIB = 16 << 10 };
-    size_t kib[2] = {0};
+    constexpr size_t MUCH_KIB = 16 << 10;
+    size_t kib[2] = {};
     const struct words lines =
         words_split(file_read(format("/proc/%d/numa_maps", pid), 16 << 20).chars, "\n");
     for (size_t i = 0; i < lines.count; i++) {
         const char *size =
-            strstr(lines.at[i], " anon=") ? strstr(lines.at[i], "kernelpagesize_kB=") : NULL;
+            strstr(lines.at[i], " anon=") ? strstr(lines.at[i], "kernelpagesize_kB=") : nullptr;
         for (char *next = (char *)lines.at[i]; size && (next = strstr(next, " N"));) {
             const bool near = hwloc_bitmap_isset(nodes, (unsigned)strtoul(next + 2, &next, 10));
-            kib[near] += strtoul(next + 1, NULL, 10) * strtoul(strchr(size, '=') + 1, NULL, 10);
+            kib[near] +=
+                strtoul(next + 1, nullptr, 10) * strtoul(strchr(size, '=') + 1, nullptr, 10);
         }
     }
     return kib[false] > kib[true] && kib[false] > MUCH_KIB;

@@ -2,14 +2,15 @@
 #include "base/arena.h"
 #include "report/report.h"
 
-enum { HOSTS = 1000, RANKS = 256 };
+constexpr size_t HOSTS = 1000;
+constexpr size_t RANKS = 256;
 
 int main(int argc, char **argv)
 {
     struct report report = {.kind = REPORT_VERIFY,
                             .hosts = {arena_alloc(HOSTS, sizeof *report.hosts.at), HOSTS}};
     for (size_t host = 0; host < HOSTS; host++) {
-        struct text answer = {0};
+        struct text answer = {};
         for (size_t rank = host * RANKS; rank < (host + 1) * RANKS; rank++)
             text_add(&answer,
                      REPORT_MARK
@@ -17,7 +18,7 @@ int main(int argc, char **argv)
                      "program=app@pid=%zu@ran=990@mask=0-255/0-127@busy=%zu.0-255/0-127 ;\n",
                      host, rank, rank + 1000, rank + 1000);
         text_add(&answer, REPORT_MARK "n%zu host 0 source=cpuset@held=0-255/0-127 ;\n", host);
-        report.hosts.at[host] = *observed_read(answer, &(struct words){0}).at;
+        report.hosts.at[host] = *observed_read(answer, &(struct words){}).at;
     }
     report_judge(&report);
     report_print(&report, argc > 1 && equal(argv[1], "--json"), false);
