@@ -49,8 +49,9 @@ $(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 $(BUILD)/pbspin: $(BUILD)/src/main.o $(OBJECTS) $(if $(filter 1,$(STATIC)),$(BUILD)/src/host/no_udev.o)
 	$(call step,LD,$@) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(if $(filter 1,$(STATIC)),$(STATIC_LINK),$(SHARED_LINK)) -o $@
 
+# Before glibc 2.34, GCC's static runtime needs libpthread.
 $(BUILD)/pbspin-start: src/hook/starter.c include/hook/names.h Makefile $(BUILD)/settings
-	$(call step,CC,$<) $(CC) $(LANGUAGE_FLAGS) $(CFLAGS) $(LDFLAGS) -static -s -fno-sanitize=all $< -o $@
+	$(call step,CC,$<) $(CC) $(LANGUAGE_FLAGS) $(CFLAGS) $(LDFLAGS) -static -pthread -s -fno-sanitize=all $< -o $@
 
 $(BUILD)/libpbspin-preload.so: $(PRELOAD_SOURCES) include/mpi/rank_variables.h include/hook/names.h \
 		src/hook/preload.map Makefile $(BUILD)/settings
