@@ -29,6 +29,7 @@ struct options {
     const char *topology, *mpi;
     bool dry_run, unset, json, all_hosts;
     bool auto_threads, bind_threads, gpus, nics, strict, no_agent, site, wait;
+    bool asked;          /* PBSPIN_OPTIONS says how to place ranks */
     const char *handoff; /* from a hook; see handoff.h */
     const char *caught;  /* from the preload library: the file that it has caught starting */
     uint64_t typed;      /* for option_is_typed() */
@@ -54,6 +55,9 @@ const char *options_encode(const struct options *options);
 
 /* Whether the command is to run now, as opposed to being printed for, shown or rehearsed. */
 bool options_say_run(const struct options *options);
+
+/* Whether only a site's default wants the ranks pinned, so that it must be sure to do no harm. */
+bool options_are_unasked(const struct options *options);
 
 /* Whether it is to wait for free cores, and to get exactly those. */
 bool options_say_wait(const struct options *options);

@@ -294,7 +294,14 @@ static void check_task(struct launch *launch)
         options->widths = (struct numbers){};
     }
     const size_t wanted = workload_width(&launch->workload, options, 0);
-    if (wanted > (options->widths.count ? cores : set_size(resources->cpus)))
+    const bool fits = wanted <= (options->widths.count ? cores : set_size(resources->cpus));
+    if (!fits && options->exclude && !option_is_typed(options, "exclude")) {
+        tell(&launch->messages, MESSAGE_REPLACED,
+             "ignoring the inherited --exclude, as the task needs %s", plural(wanted, "core"));
+        options->exclude = nullptr;
+        find_resources(launch);
+        check_task(launch);
+    } else if (!fits)
         die("the task can never start, as it needs %s and there are only %zu, on the CPUs %s",
             plural(wanted, "core"), cores, set_format(resources->cpus));
     if (option_is_typed(options, "gpus") && resources->grant.gpus.count == 0)
@@ -366,7 +373,8 @@ static void find_obstacles(struct launch *launch)
         return;
     facts->implied = implied_binding(launch);
     facts->binds_nothing = launch->handoff.launch.binds_nothing;
-    if (!facts->unpinnable && launch->resources.machine && launch->workload.ranks > 0)
+    if (!facts->unpinnable && launch->resources.machine && launch->workload.ranks > 0 &&
+        options_are_unasked(&launch->handoff.options))
         facts->objection = site_objection(&launch->resources, &launch->handoff, &launch->workload);
     facts->out_of_reach = hooks_problem(&launch->handoff);
     if (!facts->out_of_reach)

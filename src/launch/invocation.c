@@ -53,6 +53,14 @@ static void inherit_from_site(struct options *options, const struct site *site, 
         options->threads = options->auto_threads = false;
 }
 
+static bool user_asks_for_placement(void)
+{
+    struct options own = {};
+    options_read_inherited(&own, getenv("PBSPIN_OPTIONS"));
+    return own.threads || own.auto_threads || own.widths.count || own.cpus || own.exclude ||
+           own.memory || own.bind_threads || own.gpus || own.nics || own.wait;
+}
+
 static struct options inherited_options(const struct options *typed, struct invocation *invocation)
 {
     /* The options of `pbspin ./script` or --env also hold for a pbspin that starts further in. */
@@ -70,6 +78,8 @@ static struct options inherited_options(const struct options *typed, struct invo
         if (options.dry_run && !getenv("PBS_QUEUE"))
             invocation->site.queues = (struct words){};
         inherit_from_site(&options, &invocation->site, is_sites ? hook : nullptr);
+        options.exclude = typed->cpus ? nullptr : options.exclude;
+        options.asked = typed->mode != MODE_ENV && user_asks_for_placement();
     }
     /* A site's hooks hold no options but those typed, as each launch reads the rest anew. */
     if (!(typed->site && typed->mode == MODE_ENV))

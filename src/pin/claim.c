@@ -82,7 +82,7 @@ struct placement claim_cores(const struct resources *resources, const struct han
     constexpr int PATIENCE_MILLISECONDS = 60000;
     struct placement placement = {};
     const char *obstacle = resources_obstacle(resources, handoff);
-    if (!obstacle && handoff->options.site)
+    if (!obstacle && options_are_unasked(&handoff->options))
         obstacle = site_objection(resources, handoff, workload);
     if (obstacle) {
         tell_here(&placement.messages, MESSAGE_UNPINNED, "not pinning: %s", obstacle);
@@ -105,7 +105,7 @@ struct placement claim_cores(const struct resources *resources, const struct han
     do
         is_free = claim_if_free(&reservations, resources, handoff, workload, &placement);
     while (!is_free && waits && reservations_await(&reservations, deadline));
-    if (!is_free && handoff->options.site) {
+    if (!is_free && options_are_unasked(&handoff->options)) {
         placement = (struct placement){};
         tell_here(&placement.messages, MESSAGE_UNPINNED,
                   "not pinning: the job's other launches leave too few cores");

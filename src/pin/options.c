@@ -295,3 +295,8 @@ bool options_say_wait(const struct options *options)
 {
     return options->wait || options->mode == MODE_TASK;
 }
+
+bool options_are_unasked(const struct options *options)
+{
+    return options->site && !options->asked;
+}

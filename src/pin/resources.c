@@ -27,10 +27,11 @@ static void choose_cpus(struct resources *resources, const struct options *optio
     hwloc_const_bitmap_t listed = options->cpus ? set_common(held, options->cpus) : held;
     resources->cpus = options->exclude ? set_without(listed, options->exclude) : listed;
     if (hwloc_bitmap_iszero(resources->cpus)) {
-        resources->cpus = held;
+        const bool lists_none = hwloc_bitmap_iszero(listed);
+        resources->cpus = lists_none ? held : listed;
         resources->empty_choice =
-            format("%s leaves none of the CPUs %s",
-                   hwloc_bitmap_iszero(listed) ? "--cpus" : "--exclude", set_format(held));
+            format("%s leaves none of the CPUs %s", lists_none ? "--cpus" : "--exclude",
+                   set_format(resources->cpus));
     }
 }
 

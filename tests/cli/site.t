@@ -114,6 +114,21 @@ $ echo "options = --exclude $A,9999" >p/etc/pbspin.conf; mpirun.mpich -n 1 where
 $ eval "$(pbspin --env --cpus "$A")"; . p/share/pbspin/site/profile.sh; mpirun.mpich -n 1 where
 0 A
 
+# A user's options ask for pinning where the default alone would hold back
+$ needs mpirun.mpich; site_job; . p/share/pbspin/site/profile.sh
+$ for options in '' -q '-c 1' '-t 1' --wait; do PBSPIN_OPTIONS=$options mpirun.mpich -n 1 where; done
+0 AB
+0 AB
+0 A
+0 AB threads=1
+0 A
+$ PBSPIN_OPTIONS="--exclude $A" mpirun.mpich -n 2 where | sort | xargs
+0 B 1 B
+$ echo "options = --exclude $A" >p/etc/pbspin.conf; pbspin --cpus all mpirun.mpich -n 2 where | sort | xargs
+0 A 1 B
+$ echo 'mode = off' >p/etc/pbspin.conf; PBSPIN_OPTIONS='-c 1' mpirun.mpich -n 1 where
+0 AB
+
 # A dry run says what the default would do and why, or names a mistake
 $ site_job; fake_mpis; try() { pbspin --site --dry-run --topology "$BOX" "$@"; }
 $ try mpich/mpirun -n 3 app | grep -A1 ^Action; try --json ompi4/mpirun -n 3 app | jq -r .action

@@ -52,7 +52,7 @@ $ status_of pbspin --dry-run --topology "$BOX" --cpus 16-19
 pbspin: --cpus leaves none of the CPUs 0-15
 status 125
 $ status_of pbspin --dry-run --topology "$BOX" --cpus 1-2 --exclude 0-3
-pbspin: --exclude leaves none of the CPUs 0-15
+pbspin: --exclude leaves none of the CPUs 1-2
 status 125
 
 # Topologies that can't be loaded
@@ -142,6 +142,12 @@ $ PBSPIN_OPTIONS='--no-agent --json --topology none -c 1,1' pbspin --task where
 $ PBSPIN_OPTIONS='-c 99' pbspin --task where
 pbspin: ignoring the inherited -c 99, as there are only 2 cores
 - A
+$ PBSPIN_OPTIONS="--exclude $A" pbspin --task -t 2 where
+pbspin: ignoring the inherited --exclude, as the task needs 2 cores
+- AB threads=2
+$ PBSPIN_OPTIONS="--exclude $A" pbspin --cpus "$A" launch hydra 1 where 2>&1 | sed "s/CPUs $A,/CPUs A,/"
+pbspin: HOST: --exclude leaves none of the CPUs A, so all of them are used
+0 A
 $ eval "$(pbspin --env --exclude "$A")"; taskset -c "$A" pbspin -q launch hydra 1 where
 0 A
 
