@@ -42,23 +42,27 @@ static const char *options_of_hook(void)
     return prefix ? strchr(prefix, ' ') : agent ? strstr(agent, " --from=") : nullptr;
 }
 
-/* A site's hook may be an older release's, which holds options of its own. */
-static void inherit_from_site(struct options *options, const struct site *site, const char *hook)
-{
-    if (!site_refusal(site, getenv("PBS_QUEUE")) && (site->mode == SITE_PIN || options->site))
-        options_read_inherited(options, site->options);
-    options_read_inherited(options, hook);
-    options->strict = false;
-    if (threads_chosen(threads_here()))
-        options->threads = options->auto_threads = false;
-}
-
 static bool user_asks_for_placement(void)
 {
     struct options own = {};
     options_read_inherited(&own, getenv("PBSPIN_OPTIONS"));
     return own.threads || own.auto_threads || own.widths.count || own.cpus || own.exclude ||
            own.memory || own.bind_threads || own.gpus || own.nics || own.wait;
+}
+
+/* A site's hook may be an older release's, which holds options of its own. */
+static void inherit_from_site(struct options *options, const struct options *typed,
+                              const struct site *site, const char *hook)
+{
+    if (!site_refusal(site, getenv("PBS_QUEUE")) && (site->mode == SITE_PIN || options->site))
+        options_read_inherited(options, site->options);
+    options_read_inherited(options, hook);
+    options->strict = false;
+    options->asked = typed->mode != MODE_ENV && user_asks_for_placement();
+    if (typed->cpus)
+        options->exclude = nullptr;
+    if (threads_chosen(threads_here()))
+        options->threads = options->auto_threads = false;
 }
 
 static struct options inherited_options(const struct options *typed, struct invocation *invocation)
@@ -77,9 +81,7 @@ static struct options inherited_options(const struct options *typed, struct invo
         /* An administrator tries the settings outside any queue. */
         if (options.dry_run && !getenv("PBS_QUEUE"))
             invocation->site.queues = (struct words){};
-        inherit_from_site(&options, &invocation->site, is_sites ? hook : nullptr);
-        options.exclude = typed->cpus ? nullptr : options.exclude;
-        options.asked = typed->mode != MODE_ENV && user_asks_for_placement();
+        inherit_from_site(&options, typed, &invocation->site, is_sites ? hook : nullptr);
     }
     /* A site's hooks hold no options but those typed, as each launch reads the rest anew. */
     if (!(typed->site && typed->mode == MODE_ENV))
