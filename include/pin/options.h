@@ -29,7 +29,7 @@ struct options {
     const char *topology, *mpi;
     bool dry_run, unset, json, all_hosts;
     bool auto_threads, bind_threads, gpus, nics, strict, no_agent, site, wait;
-    bool asked;          /* PBSPIN_OPTIONS says how to place ranks */
+    bool asked;          /* under a site's default, the user's options say how to place ranks */
     const char *handoff; /* from a hook; see handoff.h */
     const char *caught;  /* from the preload library: the file that it has caught starting */
     uint64_t typed;      /* for option_is_typed() */

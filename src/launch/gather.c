@@ -372,9 +372,9 @@ static void find_obstacles(struct launch *launch)
     if (!facts->site || facts->subject != SUBJECT_LAUNCHER)
         return;
     facts->implied = implied_binding(launch);
-    facts->binds_nothing = launch->handoff.launch.binds_nothing;
-    if (!facts->unpinnable && launch->resources.machine && launch->workload.ranks > 0 &&
-        options_are_unasked(&launch->handoff.options))
+    const bool unasked = options_are_unasked(&launch->handoff.options);
+    facts->binds_nothing = unasked && launch->handoff.launch.binds_nothing;
+    if (unasked && !facts->unpinnable && launch->resources.machine && launch->workload.ranks > 0)
         facts->objection = site_objection(&launch->resources, &launch->handoff, &launch->workload);
     facts->out_of_reach = hooks_problem(&launch->handoff);
     if (!facts->out_of_reach)

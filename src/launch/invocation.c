@@ -42,14 +42,6 @@ static const char *options_of_hook(void)
     return prefix ? strchr(prefix, ' ') : agent ? strstr(agent, " --from=") : nullptr;
 }
 
-static bool user_asks_for_placement(void)
-{
-    struct options own = {};
-    options_read_inherited(&own, getenv("PBSPIN_OPTIONS"));
-    return own.threads || own.auto_threads || own.widths.count || own.cpus || own.exclude ||
-           own.memory || own.bind_threads || own.gpus || own.nics || own.wait;
-}
-
 /* A site's hook may be an older release's, which holds options of its own. */
 static void inherit_from_site(struct options *options, const struct options *typed,
                               const struct site *site, const char *hook)
@@ -57,8 +49,7 @@ static void inherit_from_site(struct options *options, const struct options *typ
     if (!site_refusal(site, getenv("PBS_QUEUE")) && (site->mode == SITE_PIN || options->site))
         options_read_inherited(options, site->options);
     options_read_inherited(options, hook);
-    options->strict = false;
-    options->asked = typed->mode != MODE_ENV && user_asks_for_placement();
+    options->strict = options->asked = false;
     if (typed->cpus)
         options->exclude = nullptr;
     if (threads_chosen(threads_here()))

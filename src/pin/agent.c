@@ -199,9 +199,10 @@ static void leave_unpinned(struct agent *agent, bool as_bound)
     share->bounds |= reserved != nullptr;
     /* A site's exclusions are only for the ranks that it pins. */
     const struct options *options = &agent->handoff.options;
-    hwloc_const_bitmap_t mask = as_bound        ? affinity_of(0)
-                                : options->site ? share->held
-                                                : resources_unpinned_cpus(&resources, options);
+    hwloc_const_bitmap_t mask = as_bound ? affinity_of(0)
+                                : options_are_unasked(options)
+                                    ? share->held
+                                    : resources_unpinned_cpus(&resources, options);
     if (share->bounds)
         mask = set_common(mask, share->held);
     if (hwloc_bitmap_iszero(mask)) {

@@ -93,7 +93,11 @@ enum {
     ANY = DRY_RUN - 1,
 };
 
-enum reach { KEPT, PASSED_ON };
+enum reach {
+    KEPT,
+    PASSED_ON, /* by hooks */
+    PLACING,   /* passed on too, and whoever gives it wants the ranks pinned */
+};
 
 #define OPTION(name, member) NAMED_FIELD(name, struct options, member)
 
@@ -123,17 +127,17 @@ static const struct row {
     {OPTION("site", site), 0, LAUNCHING | RANK, KEPT, 0, nullptr},
     {OPTION("ranks", ranks), 'n', LAUNCHING | RANK, PASSED_ON, 0, read_ranks},
     /* A count travels in OMP_NUM_THREADS, where a script can still change it. */
-    {OPTION("threads", auto_threads), 't', PINNING, PASSED_ON, 0, read_threads},
-    {OPTION("cores-per-rank", widths), 'c', PINNING, PASSED_ON, 0, read_widths},
-    {OPTION("cpus", cpus), 0, PINNING, PASSED_ON, 0, read_cpus},
-    {OPTION("exclude", exclude), 0, PINNING, PASSED_ON, 0, read_exclude},
-    {OPTION("mem", memory), 0, PINNING, PASSED_ON, 0, read_memory},
-    {OPTION("bind-threads", bind_threads), 0, PINNING, PASSED_ON, 0, nullptr},
-    {OPTION("gpus", gpus), 0, PINNING, PASSED_ON, 0, nullptr},
-    {OPTION("nics", nics), 0, PINNING, PASSED_ON, 0, nullptr},
+    {OPTION("threads", auto_threads), 't', PINNING, PLACING, 0, read_threads},
+    {OPTION("cores-per-rank", widths), 'c', PINNING, PLACING, 0, read_widths},
+    {OPTION("cpus", cpus), 0, PINNING, PLACING, 0, read_cpus},
+    {OPTION("exclude", exclude), 0, PINNING, PLACING, 0, read_exclude},
+    {OPTION("mem", memory), 0, PINNING, PLACING, 0, read_memory},
+    {OPTION("bind-threads", bind_threads), 0, PINNING, PLACING, 0, nullptr},
+    {OPTION("gpus", gpus), 0, PINNING, PLACING, 0, nullptr},
+    {OPTION("nics", nics), 0, PINNING, PLACING, 0, nullptr},
     {OPTION("strict", strict), 0, PINNING, PASSED_ON, 0, nullptr},
     {OPTION("no-agent", no_agent), 0, LAUNCHING, PASSED_ON, 0, nullptr},
-    {OPTION("wait", wait), 0, LAUNCHING | TASK, PASSED_ON, 0, nullptr},
+    {OPTION("wait", wait), 0, LAUNCHING | TASK, PLACING, 0, nullptr},
     {OPTION("all-hosts", all_hosts), 0, LAUNCHING | VERIFY, PASSED_ON, 0, nullptr},
     {OPTION("verbose", voice), 'v', ANY, PASSED_ON, VOICE_VERBOSE, nullptr},
     /* The row above passes on either voice. */
@@ -256,6 +260,7 @@ const char *options_read_inherited(struct options *options, const char *line)
             problem = format("--%s has to be typed", row->field.name);
         else if (has_use(row, options))
             problem = take(&changed, row, optarg);
+        changed.asked |= options->site && row->reach == PLACING;
     }
     if (!problem && argv[optind])
         problem = format("'%s' is no option", argv[optind]);

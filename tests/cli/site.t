@@ -129,6 +129,15 @@ $ echo "options = --exclude $A" >p/etc/pbspin.conf; pbspin --cpus all mpirun.mpi
 $ echo 'mode = off' >p/etc/pbspin.conf; PBSPIN_OPTIONS='-c 1' mpirun.mpich -n 1 where
 0 AB
 
+# Ranks that can't be pinned keep off what the user excludes, but not off what the site does
+$ needs mpirun.mpich mpirun.openmpi; site_job; job_on here; rm -r scheduler; . p/share/pbspin/site/profile.sh
+$ for mpi in mpich openmpi; do PBSPIN_OPTIONS="--exclude $A" mpirun.$mpi -n 1 where; done
+0 B
+0 B
+$ echo "options = --exclude $A" >p/etc/pbspin.conf; for mpi in mpich openmpi; do mpirun.$mpi -n 1 where; done
+0 AB
+0 AB
+
 # A dry run says what the default would do and why, or names a mistake
 $ site_job; fake_mpis; try() { pbspin --site --dry-run --topology "$BOX" "$@"; }
 $ try mpich/mpirun -n 3 app | grep -A1 ^Action; try --json ompi4/mpirun -n 3 app | jq -r .action
