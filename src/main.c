@@ -150,7 +150,10 @@ static int run_task(const struct invocation *invocation)
     /* A farm's tasks all have the same to say, and the same parent. */
     const bool each_speaks = options->strict || options->voice == VOICE_VERBOSE;
     say_once(options, outcome.messages, each_speaks ? nullptr : format("%d", getppid()), true);
-    return run_enclosed(invocation, nullptr, outcome.changes);
+    /* An inherited option may have been dropped on the way. */
+    struct invocation task = *invocation;
+    task.handoff.options = launch.handoff.options;
+    return run_enclosed(&task, nullptr, outcome.changes);
 }
 
 /* The probe of --check is pbspin too. Three more execs in each rank would only take time. */

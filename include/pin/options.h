@@ -44,6 +44,9 @@ const char *options_read_typed(struct options *options, char ***argv);
  */
 const char *options_read_inherited(struct options *options, const char *line);
 
+/* Drops one inherited option that can keep a launch from fitting. Returns its name, or null. */
+const char *options_drop_inherited_limit(struct options *options);
+
 /* Why the typed options don't go together, or null. */
 const char *options_problem(const struct options *options);
 

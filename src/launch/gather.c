@@ -280,34 +280,6 @@ static void find_workload(struct launch *launch)
     }
 }
 
-/* A task that can never start is refused, unless it has only inherited the options for that. */
-static void check_task(struct launch *launch)
-{
-    struct options *options = &launch->handoff.options;
-    const struct resources *resources = &launch->resources;
-    const size_t cores = machine_count_cores(resources->machine, resources->cpus);
-    if (options->widths.count && options->widths.at[0] > cores &&
-        !option_is_typed(options, "cores-per-rank")) {
-        tell(&launch->messages, MESSAGE_REPLACED,
-             "ignoring the inherited -c %zu, as there are only %s", options->widths.at[0],
-             plural(cores, "core"));
-        options->widths = (struct numbers){};
-    }
-    const size_t wanted = workload_width(&launch->workload, options, 0);
-    const bool fits = wanted <= (options->widths.count ? cores : set_size(resources->cpus));
-    if (!fits && options->exclude && !option_is_typed(options, "exclude")) {
-        tell(&launch->messages, MESSAGE_REPLACED,
-             "ignoring the inherited --exclude, as the task needs %s", plural(wanted, "core"));
-        options->exclude = nullptr;
-        find_resources(launch);
-        check_task(launch);
-    } else if (!fits)
-        die("the task can never start, as it needs %s and there are only %zu, on the CPUs %s",
-            plural(wanted, "core"), cores, set_format(resources->cpus));
-    if (option_is_typed(options, "gpus") && resources->grant.gpus.count == 0)
-        die("the task can never start, as the job holds no GPU on %s", host_name());
-}
-
 /* A program that may start launches doesn't wait itself, unless its line says what they will be. */
 static void find_queue(struct launch *launch)
 {
@@ -320,8 +292,6 @@ static void find_queue(struct launch *launch)
         (is_described || (facts->subject != SUBJECT_PROGRAM && facts->subject != SUBJECT_FOREIGN));
     if (!facts->queues)
         return;
-    if (facts->subject == SUBJECT_TASK)
-        check_task(launch);
     /* A launch without a count waits for the whole host. */
     if (launch->workload.ranks == 0 && launch->map.hosts.count == 0)
         launch->workload.ranks = launch_ranks_that_fill(launch);

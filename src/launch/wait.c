@@ -22,6 +22,7 @@ struct waiter {
     struct numbers chosen;
     struct room *needs;       /* on each host */
     struct workload workload; /* on this one */
+    const char *refusal;      /* why it can never start, or null */
 };
 
 /* The workload of these global ranks. */
@@ -208,36 +209,49 @@ static void take_turn(struct waiter *waiter, struct turn *turn)
     prctl(PR_SET_NAME, "pbspin");
 }
 
-/* Returns the name of each rank's host, if pbspin has chosen them. */
-static struct words wait_for_cores(struct launch *launch, struct turn *turn)
+/* Why a task can never start, or null. */
+static const char *task_misfit(const struct launch *launch)
+{
+    const struct options *options = &launch->handoff.options;
+    const struct resources *resources = &launch->resources;
+    const size_t cores = machine_count_cores(resources->machine, resources->cpus);
+    const size_t wanted = workload_width(&launch->workload, options, 0);
+    if (wanted > (options->widths.count ? cores : set_size(resources->cpus)))
+        return format(
+            "the task can never start, as it needs %s and there are only %zu, on the CPUs %s",
+            plural(wanted, "core"), cores, set_format(resources->cpus));
+    if (option_is_typed(options, "gpus") && resources->grant.gpus.count == 0)
+        return format("the task can never start, as the job holds no GPU on %s", host_name());
+    return nullptr;
+}
+
+/* Finds what the launch is to wait for. */
+static struct waiter waiter_for(struct launch *launch)
 {
     const struct options *options = &launch->handoff.options;
     struct waiter waiter = {.launch = launch,
                             .pins_here = !resources_obstacle(&launch->resources, &launch->handoff),
                             .workload = launch->workload};
+    if (launch->facts.subject == SUBJECT_TASK)
+        waiter.refusal = task_misfit(launch);
     const bool is_launcher = launch->facts.subject == SUBJECT_LAUNCHER;
     if (!waiter.pins_here || (is_launcher && (options->all_hosts || !launch->map.here_alone))) {
         waiter.job = job_room_of(launch);
         waiter.needs = arena_alloc(waiter.job.hosts.count, sizeof *waiter.needs);
     }
-    const bool chooses = is_launcher && options->all_hosts && !launch->handoff.job.enclosure;
-    const char *refusal = chooses ? muster(&waiter) : nullptr;
-    if (refusal && option_is_typed(options, "all-hosts"))
-        die("--all-hosts: %s", refusal);
-    if (refusal)
+    if (is_launcher && options->all_hosts && !launch->handoff.job.enclosure) {
+        const char *refusal = muster(&waiter);
+        if (!refusal)
+            return waiter;
+        if (option_is_typed(options, "all-hosts"))
+            return (struct waiter){.refusal = format("--all-hosts: %s", refusal)};
         tell(&launch->messages, MESSAGE_IGNORED, "ignoring --all-hosts: %s", refusal);
-    if (waiter.job.hosts.count && (!chooses || refusal)) {
         waiter.crew = (struct crew){};
         waiter.workload = launch->workload;
-        follow_line(&waiter);
     }
-    take_turn(&waiter, turn);
-    turn->taken = true;
-
-    struct words names = {};
-    for (size_t i = 0; job_hosts().others && i < waiter.chosen.count; i++)
-        words_add(&names, waiter.job.hosts.runs[waiter.chosen.at[i]].name);
-    return names;
+    if (waiter.job.hosts.count)
+        follow_line(&waiter);
+    return waiter;
 }
 
 /* A launcher would send its ranks to the node file's first host, wherever the task is. */
@@ -256,6 +270,17 @@ static struct words hosts_inside_task(const struct launch *launch)
     return names;
 }
 
+/* Inherited options never stop a job, so they go one by one before a launch is refused. */
+static struct invocation with_fewer_limits(struct invocation invocation, const char *refusal)
+{
+    const char *dropped = options_drop_inherited_limit(&invocation.handoff.options);
+    if (!dropped)
+        die("%s", refusal);
+    tell(&invocation.messages, MESSAGE_REPLACED,
+         "ignoring the inherited %s, as the job is too small for what was asked", dropped);
+    return invocation;
+}
+
 struct launch launch_in_turn(const struct invocation *invocation, struct turn *turn)
 {
     struct launch launch = launch_gather(invocation);
@@ -265,11 +290,21 @@ struct launch launch_in_turn(const struct invocation *invocation, struct turn *t
         launch = launch_gather(&here);
     }
     *turn = (struct turn){};
+    struct waiter waiter = launch.facts.queues ? waiter_for(&launch) : (struct waiter){};
+    if (waiter.refusal) {
+        const struct invocation freer = with_fewer_limits(*invocation, waiter.refusal);
+        return launch_in_turn(&freer, turn);
+    }
     if (!decide(&launch.facts).waits)
         return launch;
-    names = wait_for_cores(&launch, turn);
-    if (names.count == 0)
+    take_turn(&waiter, turn);
+    turn->taken = true;
+    if (waiter.chosen.count == 0 || !job_hosts().others)
         return launch;
+
+    names = (struct words){};
+    for (size_t i = 0; i < waiter.chosen.count; i++)
+        words_add(&names, waiter.job.hosts.runs[waiter.chosen.at[i]].name);
     const struct invocation on_hosts = invocation_on_hosts(*invocation, &launch, names);
     return launch_gather(&on_hosts);
 }

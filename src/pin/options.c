@@ -276,6 +276,31 @@ bool option_is_typed(const struct options *options, const char *name)
     return options->typed >> (row - rows) & 1;
 }
 
+const char *options_drop_inherited_limit(struct options *options)
+{
+    if (options->widths.count && !option_is_typed(options, "cores-per-rank")) {
+        options->widths = (struct numbers){};
+        return "-c";
+    }
+    if (options->threads && !option_is_typed(options, "threads")) {
+        options->threads = 0;
+        return "-t";
+    }
+    if (options->exclude && !option_is_typed(options, "exclude")) {
+        options->exclude = nullptr;
+        return "--exclude";
+    }
+    if (options->cpus && !option_is_typed(options, "cpus")) {
+        options->cpus = nullptr;
+        return "--cpus";
+    }
+    if (options->gpus && !option_is_typed(options, "gpus")) {
+        options->gpus = false;
+        return "--gpus";
+    }
+    return nullptr;
+}
+
 const char *options_problem(const struct options *options)
 {
     if (options->mode == MODE_TASK && option_is_typed(options, "all-hosts"))

@@ -90,6 +90,23 @@ pbspin: --all-hosts: the launcher's line has no rank count
 pbspin: --all-hosts: the launcher's line names hosts
 pbspin: a task runs on this host
 
+# Inherited options give way before a member is refused
+$ fake_mpis; job_on here here far far
+$ for options in '-c 2' '-t 2' '--exclude 0' '--cpus 0' --gpus; do
+>     PBSPIN_OPTIONS=$options pbspin --dry-run --json --topology 'core:2 pu:1' --wait --all-hosts mpich/mpirun -n 4 app 2>&1 >plan | cut -d, -f1
+>     jq -r '.command[2]' plan
+> done
+pbspin: ignoring the inherited -c
+HOST:2,far:2
+pbspin: ignoring the inherited -t
+HOST:2,far:2
+pbspin: ignoring the inherited --exclude
+HOST:2,far:2
+pbspin: ignoring the inherited --cpus
+HOST:2,far:2
+pbspin: ignoring the inherited --gpus
+HOST:2,far:2
+
 # Members wait for other hosts' cores, and a killed one frees them
 $ fake_mpis; job_on far far away; printf '#!/bin/sh\necho "0 $2"; exec where --stay >/dev/null\n' >mpich/mpiexec.hydra
 $ member() { exec pbspin -q --wait "$@"; }

@@ -139,11 +139,15 @@ pbspin: --no-agent has no use with --task; see 'pbspin --help'
 status 125
 $ PBSPIN_OPTIONS='--no-agent --json --topology none -c 1,1' pbspin --task where
 - A
-$ PBSPIN_OPTIONS='-c 99' pbspin --task where
-pbspin: ignoring the inherited -c 99, as there are only 2 cores
+$ for options in '-c 99' '-t 99'; do PBSPIN_OPTIONS=$options pbspin --task where; done
+pbspin: ignoring the inherited -c, as the job is too small for what was asked
 - A
-$ PBSPIN_OPTIONS="--exclude $A" pbspin --task -t 2 where
-pbspin: ignoring the inherited --exclude, as the task needs 2 cores
+pbspin: ignoring the inherited -t, as the job is too small for what was asked
+- A
+$ for options in --exclude --cpus; do PBSPIN_OPTIONS="$options $A" pbspin --task -t 2 where; done
+pbspin: ignoring the inherited --exclude, as the job is too small for what was asked
+- AB threads=2
+pbspin: ignoring the inherited --cpus, as the job is too small for what was asked
 - AB threads=2
 $ PBSPIN_OPTIONS="--exclude $A" pbspin --cpus "$A" launch hydra 1 where 2>&1 | sed "s/CPUs $A,/CPUs A,/"
 pbspin: HOST: --exclude leaves none of the CPUs A, so all of them are used
