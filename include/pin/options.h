@@ -64,3 +64,6 @@ bool options_are_unasked(const struct options *options);
 
 /* Whether it is to wait for free cores, and to get exactly those. */
 bool options_say_wait(const struct options *options);
+
+/* Whether it really waits. A dry run doesn't, and nor do the agents of a rehearsal. */
+bool options_take_turns(const struct options *options);

@@ -97,7 +97,7 @@ struct placement claim_cores(const struct resources *resources, const struct han
      * be on them. Launches over several hosts could wait for each other, so those don't for ever.
      */
     const bool runs = options_say_run(&handoff->options);
-    const bool waits = runs && handoff->options.wait && !workload->alone;
+    const bool waits = options_take_turns(&handoff->options) && !workload->alone;
     const uint64_t deadline =
         handoff->launch.on_one_host ? 0 : clock_milliseconds() + PATIENCE_MILLISECONDS;
     struct reservations reservations = claim_reservations(handoff);

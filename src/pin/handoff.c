@@ -83,8 +83,8 @@ void say_once(const struct options *options, struct messages messages, const cha
 {
     const bool stops = options->strict && messages_hold_warning(messages);
     /* A site's default prints into a job only if the user's own options ask for that. */
-    const bool speaks =
-        !options->site || options->dry_run || stops || options->voice == VOICE_VERBOSE;
+    const bool speaks = !options->site || options->dry_run || stops ||
+                        options->voice == VOICE_VERBOSE || options->voice == VOICE_TAGGED;
     for (size_t i = 0; speaks && i < messages.count; i++)
         if (!group || record_is_first(format("%s %s", group, topic_of(messages.at[i])), leader))
             message_print(messages.at[i], options->voice, stops);

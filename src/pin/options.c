@@ -326,6 +326,11 @@ bool options_say_wait(const struct options *options)
     return options->wait || options->mode == MODE_TASK;
 }
 
+bool options_take_turns(const struct options *options)
+{
+    return options_say_wait(options) && options_say_run(options) && options->voice != VOICE_TAGGED;
+}
+
 bool options_are_unasked(const struct options *options)
 {
     return options->site && !options->asked;

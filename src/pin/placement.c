@@ -197,8 +197,13 @@ static void tell_crowding(struct placement *placement, const struct resources *r
 {
     struct messages *messages = &placement->messages;
     const size_t cores = machine_count_cores(resources->machine, cpus);
+    const bool is_narrowed =
+        needed <= machine_count_cores(resources->machine, resources->share.held) &&
+        needed > machine_count_cores(resources->machine, resources->cpus);
     const char *remedy =
-        resources->share.in_child
+        is_narrowed
+            ? "the job has enough: widen --cpus or narrow --exclude, which the site may have set"
+        : resources->share.in_child
             ? format("the launcher's daemon is confined to %s, which is one task's; "
                      "ask for the job without a cpuset for each task (Torque's cpt)",
                      resources->share.source)
@@ -265,14 +270,15 @@ static bool straddles_needlessly(const struct machine *machine, hwloc_const_bitm
 static void tell_sharing(struct messages *messages, const struct options *options,
                          const struct workload *workload, size_t left, size_t needed)
 {
-    if (options_say_wait(options) && !options_say_run(options)) {
+    if (options_say_wait(options) && !options_take_turns(options)) {
         tell_here(messages, MESSAGE_WAITING,
                   "it would wait, as it needs %s and your other launches leave %zu",
                   plural(needed, "core"), left);
         return;
     }
     const char *remedy =
-        workload->alone ? "--task would wait for free cores"
+        options->wait     ? "look for ranks that an earlier launch has left on this host"
+        : workload->alone ? "--task would wait for free cores"
         : threads_are_adjustable(workload->threads)
             ? "give each a part with -t or -c, or have it wait for cores with --wait"
             : "--wait would start it when its cores are free";
@@ -282,15 +288,19 @@ static void tell_sharing(struct messages *messages, const struct options *option
 }
 
 static void tell_ignored_options(struct messages *messages, const struct resources *resources,
-                                 const struct options *options, size_t ranks)
+                                 const struct handoff *handoff, size_t ranks)
 {
+    const struct options *options = &handoff->options;
+    const struct gpu_hints gpus = handoff->job.gpus;
     if (resources->empty_choice)
         tell_here(messages, MESSAGE_IGNORED, "%s, so all of them are used",
                   resources->empty_choice);
     if (options->gpus && resources->grant.gpus.count == 0)
         tell_here(messages, MESSAGE_IGNORED,
-                  "--gpus finds no GPU that the job holds here; ask the scheduler for some, and "
-                  "start the ranks through it, not ssh");
+                  "--gpus finds no GPU that the job holds here; ask the scheduler for some, and %s",
+                  gpus.users && gpus.lists ? format("see that '%s' doesn't hide them",
+                                                    words_split(gpus.lists, "\n").at[0])
+                                           : "start the ranks through it, not ssh");
     if (options->nics && resources->nics.count == 0)
         tell_here(messages, MESSAGE_IGNORED,
                   "--nics finds no active RDMA adapter here that your variables leave it to "
@@ -306,7 +316,7 @@ struct placement placement_make(const struct resources *resources, const struct 
 {
     const struct machine *machine = resources->machine;
     struct placement placement = {.taken = taken, .apart = true};
-    tell_ignored_options(&placement.messages, resources, &handoff->options, workload->ranks);
+    tell_ignored_options(&placement.messages, resources, handoff, workload->ranks);
     hwloc_const_bitmap_t share = within_mask(resources, handoff, workload, &placement.messages);
     struct request request =
         request_for(handoff, workload, machine_count_cores(machine, share), set_size(share));

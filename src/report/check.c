@@ -192,7 +192,7 @@ int check_launch(struct invocation invocation)
 {
     /* A rehearsal must get to the end, and hear everything. */
     struct options *options = &invocation.handoff.options;
-    options->strict = options->site = false;
+    options->strict = false;
     options->voice = VOICE_TAGGED;
     const size_t seconds = options->seconds ? options->seconds : DEFAULT_SECONDS;
     struct turn turn;
@@ -208,6 +208,10 @@ int check_launch(struct invocation invocation)
         .kind = REPORT_CHECK, .launch = &launch, .outcome = &outcome, .job = launch.handoff.job.id};
     for (size_t i = 0; i < outcome.messages.count; i++)
         report_add_message(&report, outcome.messages.at[i]);
+    if (options->site && outcome.decision.reason.text && !outcome.decision.told)
+        findings_add(&report.warnings, nullptr, message_kind_name(MESSAGE_ASIDE),
+                     format("the site's default does not pin: %s", outcome.decision.reason.text),
+                     nullptr);
 
     const struct words probes = rehearsed_command(&report, (struct words){});
     const uint64_t deadline = clock_milliseconds() + seconds * 1000;

@@ -26,8 +26,8 @@ static void tell_of_waiters(struct observed_host *host, const struct members *me
     }
     if (first)
         tell_here(&host->messages, MESSAGE_WAITING,
-                  "%zu tasks or launches wait for the cores of those that run, led by %s; a "
-                  "pipeline has to be one task",
+                  "tasks or launches wait for the cores of those that run, %zu in all, led by %s; "
+                  "a pipeline has to be one task",
                   host->waiting, describe(first));
     if (stopped)
         tell_here(&host->messages, MESSAGE_WAITING,

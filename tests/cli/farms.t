@@ -129,13 +129,20 @@ $ pbspin --cpus all --task -c 2 mpirun.mpich -n 2 where | sort | xargs; pbspin -
 0 A 1 B
 0 A
 
+# A rehearsal says that the launch would wait, and doesn't wait itself
+$ needs mpirun.openmpi; two_cores; pbspin --task -c 2 where --stay >out & await 1 out
+$ for count in '-n 2' ''; do pbspin --check --json --wait mpirun.openmpi $count true | jq -c '.warning_kinds + .faults'; done
+["waiting"]
+["waiting"]
+$ touch done; wait
+
 # --verify shows who waits, and who holds the others up
 $ two_cores; whole_job_on here; export PBS_JOBID=$BASHPID.server
 $ pbspin --task -c 2 where --stay >out & await 1 out
 $ pbspin --task true & eventually is_waiting $!; kill -STOP $!; stopped=$!; pbspin --task sleep 0 & eventually is_waiting $!
 $ verify --json; kill -CONT $stopped; touch done; wait; jq -r '.hosts[0].waiting, .warnings[]' report | grep -e '^[0-9]' -e 'process [0-9]' | sed -E 's/ss [0-9]+/ss N/'
 2
-HOST: 2 tasks or launches wait for the cores of those that run, led by process N (pbspin --task true); a pipeline has to be one task
+HOST: tasks or launches wait for the cores of those that run, 2 in all, led by process N (pbspin --task true); a pipeline has to be one task
 HOST: process N (pbspin --task true) is stopped, and holds up all who came after it; continue it or kill it
 
 # What waits keeps to its cores even where pbspin doesn't place the ranks

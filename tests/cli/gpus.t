@@ -41,8 +41,9 @@ $ printf 'far-gpu0\r\n%s-gpu1\r\n' "$(uname -n)" >granted; gpus -n 2
 $ echo far-gpu0 >granted; gpus -n 1
 pbspin: HOST: --gpus finds no GPU that the job holds here; ask the scheduler for some, and start the ranks through it, not ssh
 0-3/
-$ rm granted; CUDA_VISIBLE_DEVICES=GPU-cc33 gpus -q -n 1; CUDA_VISIBLE_DEVICES= gpus -q -n 1
+$ rm granted; CUDA_VISIBLE_DEVICES=GPU-cc33 gpus -q -n 1; CUDA_VISIBLE_DEVICES= gpus -n 1
 0-3/
+pbspin: HOST: --gpus finds no GPU that the job holds here; ask the scheduler for some, and see that 'CUDA_VISIBLE_DEVICES=' doesn't hide them
 0-3/
 
 # Each make has its variable and its order, and on-board graphics don't count

@@ -148,6 +148,19 @@ $ printf '# ours\noptions = --exlude 0\n' >p/etc/pbspin.conf; status_of try
 pbspin: ./p/etc/pbspin.conf, line 2: unknown option '--exlude'; see 'pbspin --help'
 status 125
 
+# A rehearsal under --site shows what the default does
+$ needs mpirun.mpich; site_job; try() { pbspin --site --check --json mpirun.mpich "$@" true | jq -r '[.hosts[0].ranks[].cpus] + .warnings + [.faults[].kind] | join(" ")'; }
+$ [ "$(try -n 2)" = "$A $B" ] && try -n 1 | cut -d' ' -f2-
+the site's default does not pin: the launcher binds nothing itself, and the ranks use only 1 of 2 cores unpinned
+$ echo 'mode = off' >p/etc/pbspin.conf; try -n 2 | cut -d' ' -f3-
+the site's default does not pin: the site's mode is off unpinned
+
+# Ranks that an exclusion stacks are told of it, as it may be the site's
+$ needs mpirun.mpich; site_job; . p/share/pbspin/site/profile.sh; echo "options = --exclude $A" >p/etc/pbspin.conf
+$ pbspin mpirun.mpich -n 2 true; pbspin --exclude '' mpirun.mpich -n 2 where | sort | xargs
+pbspin: HOST: CPUs are shared, as 2 ranks have only 1 CPU; the job has enough: widen --cpus or narrow --exclude, which the site may have set
+0 A 1 B
+
 # Each launch gets one line in syslog
 $ needs mpirun.mpich python3; site_job; unshare -m true 2>/dev/null || skip needs a mount namespace
 $ python3 -c 'import socket, sys
