@@ -241,10 +241,10 @@ static struct waiter waiter_for(struct launch *launch)
     }
     if (is_launcher && options->all_hosts && !launch->handoff.job.enclosure) {
         const char *refusal = muster(&waiter);
-        if (!refusal)
+        if (refusal && option_is_typed(options, "all-hosts"))
+            waiter.refusal = format("--all-hosts: %s", refusal);
+        if (!refusal || waiter.refusal)
             return waiter;
-        if (option_is_typed(options, "all-hosts"))
-            return (struct waiter){.refusal = format("--all-hosts: %s", refusal)};
         tell(&launch->messages, MESSAGE_IGNORED, "ignoring --all-hosts: %s", refusal);
         waiter.crew = (struct crew){};
         waiter.workload = launch->workload;
@@ -290,7 +290,9 @@ struct launch launch_in_turn(const struct invocation *invocation, struct turn *t
         launch = launch_gather(&here);
     }
     *turn = (struct turn){};
-    struct waiter waiter = launch.facts.queues ? waiter_for(&launch) : (struct waiter){};
+    if (!launch.facts.queues)
+        return launch;
+    struct waiter waiter = waiter_for(&launch);
     if (waiter.refusal) {
         const struct invocation freer = with_fewer_limits(*invocation, waiter.refusal);
         return launch_in_turn(&freer, turn);
