@@ -26,6 +26,8 @@ struct options {
     size_t ranks, threads, seconds;
     struct numbers widths;
     hwloc_const_bitmap_t cpus, exclude; /* "all" is a full set */
+    hwloc_const_bitmap_t
+        spared; /* a site's --exclude, which yields to the user's options and needs */
     const char *topology, *mpi;
     bool dry_run, unset, json, all_hosts;
     bool auto_threads, bind_threads, gpus, nics, strict, no_agent, site, wait;
@@ -44,7 +46,7 @@ const char *options_read_typed(struct options *options, char ***argv);
  */
 const char *options_read_inherited(struct options *options, const char *line);
 
-/* Drops one inherited option that can keep a launch from fitting. Returns its name, or null. */
+/* Drops one inherited option that can keep a launch from fitting. Returns which, or null. */
 const char *options_drop_inherited_limit(struct options *options);
 
 /* Why the typed options don't go together, or null. */

@@ -9,6 +9,7 @@
 struct resources {
     struct share share;
     hwloc_const_bitmap_t cpus; /* the part of the share that --cpus and --exclude leave */
+    bool spares;               /* only a site's --exclude makes that less than the share */
     const char *empty_choice;  /* says which of those left nothing, and so is ignored; or null */
     const struct machine *machine; /* null if hwloc does not find the share */
     struct grant grant;            /* only with --gpus */

@@ -43,15 +43,16 @@ static const char *options_of_hook(void)
 }
 
 /* A site's hook may be an older release's, which holds options of its own. */
-static void inherit_from_site(struct options *options, const struct options *typed,
-                              const struct site *site, const char *hook)
+static void inherit_from_site(struct options *options, const struct site *site, const char *hook)
 {
     if (!site_refusal(site, getenv("PBS_QUEUE")) && (site->mode == SITE_PIN || options->site))
         options_read_inherited(options, site->options);
     options_read_inherited(options, hook);
     options->strict = options->asked = false;
-    if (typed->cpus)
+    if (!options->cpus) {
+        options->spared = options->exclude;
         options->exclude = nullptr;
+    }
     if (threads_chosen(threads_here()))
         options->threads = options->auto_threads = false;
 }
@@ -72,7 +73,7 @@ static struct options inherited_options(const struct options *typed, struct invo
         /* An administrator tries the settings outside any queue. */
         if (options.dry_run && !getenv("PBS_QUEUE"))
             invocation->site.queues = (struct words){};
-        inherit_from_site(&options, typed, &invocation->site, is_sites ? hook : nullptr);
+        inherit_from_site(&options, &invocation->site, is_sites ? hook : nullptr);
     }
     /* A site's hooks hold no options but those typed, as each launch reads the rest anew. */
     if (!(typed->site && typed->mode == MODE_ENV))
@@ -86,6 +87,17 @@ static struct options inherited_options(const struct options *typed, struct invo
     if (options.mode == MODE_TASK && options.widths.count > 1)
         options.widths = (struct numbers){};
     return options;
+}
+
+/* A typed --exclude outweighs an inherited --cpus of which it would leave nothing. */
+static void settle_exclusion(struct options *options, struct messages *messages)
+{
+    if (options->cpus && !option_is_typed(options, "cpus") && option_is_typed(options, "exclude") &&
+        hwloc_bitmap_isincluded(options->cpus, options->exclude)) {
+        options->cpus = nullptr;
+        tell(messages, MESSAGE_REPLACED,
+             "ignoring the inherited --cpus, as --exclude leaves none of them");
+    }
 }
 
 bool is_switched_off(void)
@@ -111,6 +123,7 @@ struct invocation invocation_read(char **argv)
         options = inherited_options(&options, &invocation);
         if (!options.caught || options.mode == MODE_RANK)
             read_arguments(&options, argv);
+        settle_exclusion(&options, &invocation.messages);
         invocation.handoff = handoff_receive(options);
     }
     if (options.site && options.dry_run && invocation.site.mistake)

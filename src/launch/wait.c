@@ -112,12 +112,13 @@ static const char *muster(struct waiter *waiter)
     }
     if (follow_choice(waiter, waiter->job.granted))
         return nullptr;
-    return format(
-        "the launch can never start, as its %s of %s%s do not fit in the job's %s%s on %s",
-        plural(ranks, "rank"), plural(waiter->crew.widths.at[0], "core"),
-        launch->map.per_host ? format(", %zu to a host,", launch->map.per_host) : "",
-        plural(all.cores, "core"), options->gpus ? format(" and %s", plural(all.gpus, "GPU")) : "",
-        plural(waiter->job.hosts.count, "host"));
+    return format("the launch can never start, as there is no room for its %s of %s%s in the job's "
+                  "%s%s on %s",
+                  plural(ranks, "rank"), plural(waiter->crew.widths.at[0], "core"),
+                  launch->map.per_host ? format(", %zu to a host,", launch->map.per_host) : "",
+                  plural(all.cores, "core"),
+                  options->gpus ? format(" and %s", plural(all.gpus, "GPU")) : "",
+                  plural(waiter->job.hosts.count, "host"));
 }
 
 static struct room left_of(struct room granted, size_t cores, size_t gpus)
@@ -273,11 +274,18 @@ static struct words hosts_inside_task(const struct launch *launch)
 /* Inherited options never stop a job, so they go one by one before a launch is refused. */
 static struct invocation with_fewer_limits(struct invocation invocation, const char *refusal)
 {
-    const char *dropped = options_drop_inherited_limit(&invocation.handoff.options);
+    struct options *options = &invocation.handoff.options;
+    /* The -t of --env, or of a pbspin in front of the script, has come as a variable. */
+    const struct threads *threads = &invocation.handoff.job.threads;
+    if (threads->origin == ORIGIN_TYPED && equal(threads->value, getenv(THREADS_VARIABLE))) {
+        options->threads = options->threads ? options->threads : threads->count;
+        unsetenv(THREADS_VARIABLE);
+    }
+    const char *dropped = options_drop_inherited_limit(options);
     if (!dropped)
         die("%s", refusal);
-    tell(&invocation.messages, MESSAGE_REPLACED,
-         "ignoring the inherited %s, as the job is too small for what was asked", dropped);
+    tell(&invocation.messages, MESSAGE_REPLACED, "ignoring %s, with which this could never start",
+         dropped);
     return invocation;
 }
 

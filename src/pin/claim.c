@@ -63,9 +63,9 @@ const char *site_objection(const struct resources *resources, const struct hando
                            const struct workload *workload)
 {
     const size_t cores = machine_count_cores(resources->machine, resources->cpus);
-    if (workload->ranks > set_size(resources->cpus))
-        return format("%zu ranks would be stacked on %s", workload->ranks,
-                      plural(set_size(resources->cpus), "CPU"));
+    const size_t cpus = set_size(resources->spares ? resources->share.held : resources->cpus);
+    if (workload->ranks > cpus)
+        return format("%zu ranks would be stacked on %s", workload->ranks, plural(cpus, "CPU"));
     size_t used = 0;
     for (size_t rank = 0; rank < workload->ranks; rank++)
         used += workload_width(workload, &handoff->options, rank);

@@ -10,6 +10,7 @@ static const struct field fields[] = {
     HANDED("host", host),
     HANDED("record", record),
     HANDED("asked", options.asked),
+    HANDED("spared", options.spared),
     HANDED("job", job.id),
     HANDED("cgroup", job.cgroup),
     HANDED("mask", job.mask),

@@ -278,25 +278,29 @@ bool option_is_typed(const struct options *options, const char *name)
 
 const char *options_drop_inherited_limit(struct options *options)
 {
+    if (options->spared && !options->cpus && !options->exclude) {
+        options->spared = nullptr;
+        return "the site's --exclude";
+    }
     if (options->widths.count && !option_is_typed(options, "cores-per-rank")) {
         options->widths = (struct numbers){};
-        return "-c";
+        return "the inherited -c";
     }
     if (options->threads && !option_is_typed(options, "threads")) {
         options->threads = 0;
-        return "-t";
+        return "the inherited -t";
     }
     if (options->exclude && !option_is_typed(options, "exclude")) {
         options->exclude = nullptr;
-        return "--exclude";
+        return "the inherited --exclude";
     }
     if (options->cpus && !option_is_typed(options, "cpus")) {
         options->cpus = nullptr;
-        return "--cpus";
+        return "the inherited --cpus";
     }
     if (options->gpus && !option_is_typed(options, "gpus")) {
         options->gpus = false;
-        return "--gpus";
+        return "the inherited --gpus";
     }
     return nullptr;
 }

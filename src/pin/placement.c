@@ -201,8 +201,7 @@ static void tell_crowding(struct placement *placement, const struct resources *r
         needed <= machine_count_cores(resources->machine, resources->share.held) &&
         needed > machine_count_cores(resources->machine, resources->cpus);
     const char *remedy =
-        is_narrowed
-            ? "the job has enough: widen --cpus or narrow --exclude, which the site may have set"
+        is_narrowed ? "the job has enough: widen --cpus or narrow --exclude"
         : resources->share.in_child
             ? format("the launcher's daemon is confined to %s, which is one task's; "
                      "ask for the job without a cpuset for each task (Torque's cpt)",
@@ -223,23 +222,36 @@ static void tell_crowding(struct placement *placement, const struct resources *r
                   plural(cores, "core"), plural(set_size(cpus), "CPU"), remedy);
 }
 
-/* A mask that the launch doesn't fit in is an accident, as when a driver has loaded OpenMP. */
-static hwloc_const_bitmap_t within_mask(const struct resources *resources,
+static bool fits_in(hwloc_const_bitmap_t cpus, const struct resources *resources,
+                    const struct handoff *handoff, const struct workload *workload)
+{
+    const size_t cores = machine_count_cores(resources->machine, cpus);
+    const struct request request = request_for(handoff, workload, cores, cores);
+    return request_cores(&request) <= cores;
+}
+
+/* Limits that the user didn't set hold only if the launch fits in them. */
+static hwloc_const_bitmap_t usable_cpus(const struct resources *resources,
                                         const struct handoff *handoff,
                                         const struct workload *workload, struct messages *messages)
 {
+    hwloc_const_bitmap_t cpus = resources->cpus;
+    if (resources->spares && !fits_in(cpus, resources, handoff, workload)) {
+        cpus = resources->share.held;
+        tell_here(messages, MESSAGE_REPLACED,
+                  "ignoring the site's --exclude, which leaves too few cores");
+    }
     if (!resources->share.mask || handoff->options.cpus)
-        return resources->cpus;
-    hwloc_const_bitmap_t masked = set_common(resources->cpus, resources->share.mask);
-    const size_t cores = machine_count_cores(resources->machine, masked);
-    const struct request request = request_for(handoff, workload, cores, cores);
-    if (request_cores(&request) <= cores)
+        return cpus;
+    /* A mask that is too small is an accident, as when a driver has loaded OpenMP. */
+    hwloc_const_bitmap_t masked = set_common(cpus, resources->share.mask);
+    if (fits_in(masked, resources, handoff, workload))
         return masked;
     tell_here(messages, MESSAGE_REPLACED,
               "the inherited affinity mask %s is too small for the launch, so it uses the job's "
               "CPUs %s; --cpus chooses others",
-              set_format(resources->share.mask), set_format(resources->cpus));
-    return resources->cpus;
+              set_format(resources->share.mask), set_format(cpus));
+    return cpus;
 }
 
 static struct reserved all_reserved(const struct placement *placement)
@@ -317,7 +329,7 @@ struct placement placement_make(const struct resources *resources, const struct 
     const struct machine *machine = resources->machine;
     struct placement placement = {.taken = taken, .apart = true};
     tell_ignored_options(&placement.messages, resources, handoff, workload->ranks);
-    hwloc_const_bitmap_t share = within_mask(resources, handoff, workload, &placement.messages);
+    hwloc_const_bitmap_t share = usable_cpus(resources, handoff, workload, &placement.messages);
     struct request request =
         request_for(handoff, workload, machine_count_cores(machine, share), set_size(share));
     hwloc_const_bitmap_t own =

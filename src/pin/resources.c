@@ -33,6 +33,11 @@ static void choose_cpus(struct resources *resources, const struct options *optio
             format("%s leaves none of the CPUs %s", lists_none ? "--cpus" : "--exclude",
                    set_format(resources->cpus));
     }
+    resources->spares = options->spared && !options->cpus && !options->exclude &&
+                        hwloc_bitmap_intersects(held, options->spared) &&
+                        !hwloc_bitmap_isincluded(held, options->spared);
+    if (resources->spares)
+        resources->cpus = set_without(held, options->spared);
 }
 
 static struct grant find_gpus(const struct resources *resources, const struct handoff *handoff,

@@ -213,6 +213,10 @@ int check_launch(struct invocation invocation)
                      format("the site's default does not pin: %s", outcome.decision.reason.text),
                      nullptr);
 
+    if (options->site && invocation.site.mode == SITE_REPORT)
+        leave_out(&report,
+                  "where jobs' ranks go now; in the site's report mode, this is only logged");
+
     const struct words probes = rehearsed_command(&report, (struct words){});
     const uint64_t deadline = clock_milliseconds() + seconds * 1000;
     struct child launcher = {};

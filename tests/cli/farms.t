@@ -85,7 +85,7 @@ small small small
 # A member that can never start is refused at once
 $ fake_mpis; job_on here here far far; refusal() { pbspin --wait --all-hosts "$@" 2>&1 | cut -d';' -f1; }
 $ refusal mpich/mpirun -n 5 app; refusal mpich/mpirun app; refusal mpich/mpirun -hosts far -n 1 app; refusal --task app
-pbspin: --all-hosts: the launch can never start, as its 5 ranks of 1 core do not fit in the job's 4 cores on 2 hosts
+pbspin: --all-hosts: the launch can never start, as there is no room for its 5 ranks of 1 core in the job's 4 cores on 2 hosts
 pbspin: --all-hosts: the launcher's line has no rank count
 pbspin: --all-hosts: the launcher's line names hosts
 pbspin: a task runs on this host

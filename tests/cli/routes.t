@@ -124,7 +124,7 @@ $ BOX='pack:2 numa:1 core:8 pu:2' ask '[.hosts[0].ranks[].cpus] | unique | lengt
 pbspin: HOST: cores are shared, as the launch needs 24 and has only 12 cores (24 CPUs); run fewer ranks or threads, or ask for more cores
 24
 $ plan --cpus 1,2 -n 4
-pbspin: HOST: CPUs are shared, as 4 ranks have only 2 CPUs; the job has enough: widen --cpus or narrow --exclude, which the site may have set
+pbspin: HOST: CPUs are shared, as 4 ranks have only 2 CPUs; the job has enough: widen --cpus or narrow --exclude
 any agent 1 1 2 2
 
 # A job without a cpuset is pinned only if it has the whole host

@@ -154,12 +154,27 @@ $ [ "$(try -n 2)" = "$A $B" ] && try -n 1 | cut -d' ' -f2-
 the site's default does not pin: the launcher binds nothing itself, and the ranks use only 1 of 2 cores unpinned
 $ echo 'mode = off' >p/etc/pbspin.conf; try -n 2 | cut -d' ' -f3-
 the site's default does not pin: the site's mode is off unpinned
+$ echo 'mode = report' >p/etc/pbspin.conf; try -n 2 | cut -d' ' -f3-
+not checked: where jobs' ranks go now; in the site's report mode, this is only logged
 
-# Ranks that an exclusion stacks are told of it, as it may be the site's
-$ needs mpirun.mpich; site_job; . p/share/pbspin/site/profile.sh; echo "options = --exclude $A" >p/etc/pbspin.conf
-$ pbspin mpirun.mpich -n 2 true; pbspin --exclude '' mpirun.mpich -n 2 where | sort | xargs
-pbspin: HOST: CPUs are shared, as 2 ranks have only 1 CPU; the job has enough: widen --cpus or narrow --exclude, which the site may have set
+# A site's exclusion yields to the user's CPUs, and to a launch that needs them all
+$ needs mpirun.mpich mpirun.openmpi; site_job; . p/share/pbspin/site/profile.sh; echo "options = --exclude $A" >p/etc/pbspin.conf
+$ pbspin mpirun.mpich -n 1 where; pbspin --task where; pbspin sh -c 'mpirun.openmpi -n 1 where; pbspin --cpus all mpirun.mpich -n 1 where'
+0 B
+- B
+0 B
+0 AB
+$ for options in '' '-c 1' '--cpus all' --wait; do PBSPIN_OPTIONS=$options mpirun.openmpi -n 2 where | sort | xargs; done
 0 A 1 B
+0 A 1 B
+0 A 1 B
+0 A 1 B
+$ PBSPIN_OPTIONS='--cpus all' mpirun.mpich -n 1 where; pbspin mpirun.mpich -n 2 where | sort | xargs; pbspin --task -t 2 where
+0 AB
+pbspin: HOST: ignoring the site's --exclude, which leaves too few cores
+0 A 1 B
+pbspin: ignoring the site's --exclude, with which this could never start
+- AB threads=2
 
 # Each launch gets one line in syslog
 $ needs mpirun.mpich python3; site_job; unshare -m true 2>/dev/null || skip needs a mount namespace

@@ -140,14 +140,23 @@ status 125
 $ PBSPIN_OPTIONS='--no-agent --json --topology none -c 1,1' pbspin --task where
 - A
 $ for options in '-c 99' '-t 99'; do PBSPIN_OPTIONS=$options pbspin --task where; done
-pbspin: ignoring the inherited -c, as the job is too small for what was asked
+pbspin: ignoring the inherited -c, with which this could never start
 - A
-pbspin: ignoring the inherited -t, as the job is too small for what was asked
+pbspin: ignoring the inherited -t, with which this could never start
 - A
+$ pbspin -t 99 sh -c 'pbspin --task where'; (eval "$(pbspin --env -t 99)"; pbspin --task where; OMP_NUM_THREADS=98 pbspin --task where 2>&1 | cut -d, -f1)
+pbspin: ignoring the inherited -t, with which this could never start
+- A
+pbspin: ignoring the inherited -t, with which this could never start
+- A
+pbspin: the task can never start
+$ PBSPIN_OPTIONS="--cpus $A" pbspin --task --exclude "$A" where
+pbspin: ignoring the inherited --cpus, as --exclude leaves none of them
+- B
 $ for options in --exclude --cpus; do PBSPIN_OPTIONS="$options $A" pbspin --task -t 2 where; done
-pbspin: ignoring the inherited --exclude, as the job is too small for what was asked
+pbspin: ignoring the inherited --exclude, with which this could never start
 - AB threads=2
-pbspin: ignoring the inherited --cpus, as the job is too small for what was asked
+pbspin: ignoring the inherited --cpus, with which this could never start
 - AB threads=2
 $ PBSPIN_OPTIONS="--exclude $A" pbspin --cpus "$A" launch hydra 1 where 2>&1 | sed "s/CPUs $A,/CPUs A,/"
 pbspin: HOST: --exclude leaves none of the CPUs A, so all of them are used
