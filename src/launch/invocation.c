@@ -43,13 +43,14 @@ static const char *options_of_hook(void)
 }
 
 /* A site's hook may be an older release's, which holds options of its own. */
-static void inherit_from_site(struct options *options, const struct site *site, const char *hook)
+static void inherit_from_site(struct options *options, const struct options *typed,
+                              const struct site *site, const char *hook)
 {
     if (!site_refusal(site, getenv("PBS_QUEUE")) && (site->mode == SITE_PIN || options->site))
         options_read_inherited(options, site->options);
     options_read_inherited(options, hook);
     options->strict = options->asked = false;
-    if (!options->cpus) {
+    if (!options->cpus || typed->cpus) {
         options->spared = options->exclude;
         options->exclude = nullptr;
     }
@@ -73,7 +74,7 @@ static struct options inherited_options(const struct options *typed, struct invo
         /* An administrator tries the settings outside any queue. */
         if (options.dry_run && !getenv("PBS_QUEUE"))
             invocation->site.queues = (struct words){};
-        inherit_from_site(&options, &invocation->site, is_sites ? hook : nullptr);
+        inherit_from_site(&options, typed, &invocation->site, is_sites ? hook : nullptr);
     }
     /* A site's hooks hold no options but those typed, as each launch reads the rest anew. */
     if (!(typed->site && typed->mode == MODE_ENV))

@@ -175,6 +175,8 @@ pbspin: HOST: ignoring the site's --exclude, which leaves too few cores
 0 A 1 B
 pbspin: ignoring the site's --exclude, with which this could never start
 - AB threads=2
+$ echo "options = --cpus all --exclude $A" >p/etc/pbspin.conf; pbspin --cpus all mpirun.mpich -n 2 where | sort | xargs
+0 A 1 B
 
 # Each launch gets one line in syslog
 $ needs mpirun.mpich python3; site_job; unshare -m true 2>/dev/null || skip needs a mount namespace
