@@ -26,8 +26,7 @@ struct options {
     size_t ranks, threads, seconds;
     struct numbers widths;
     hwloc_const_bitmap_t cpus, exclude; /* "all" is a full set */
-    hwloc_const_bitmap_t
-        spared; /* a site's --exclude, which yields to the user's options and needs */
+    hwloc_const_bitmap_t spared;        /* a site's --exclude; see options_spare_cpus() */
     const char *topology, *mpi;
     bool dry_run, unset, json, all_hosts;
     bool auto_threads, bind_threads, gpus, nics, strict, no_agent, site, wait;
@@ -63,6 +62,9 @@ bool options_say_run(const struct options *options);
 
 /* Whether only a site's default wants the ranks pinned, so that it must be sure to do no harm. */
 bool options_are_unasked(const struct options *options);
+
+/* Whether a site's --exclude is in force. It yields to the user's --cpus and --exclude. */
+bool options_spare_cpus(const struct options *options);
 
 /* Whether it is to wait for free cores, and to get exactly those. */
 bool options_say_wait(const struct options *options);

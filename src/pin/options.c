@@ -278,7 +278,7 @@ bool option_is_typed(const struct options *options, const char *name)
 
 const char *options_drop_inherited_limit(struct options *options)
 {
-    if (options->spared && !options->cpus && !options->exclude) {
+    if (options_spare_cpus(options)) {
         options->spared = nullptr;
         return "the site's --exclude";
     }
@@ -323,6 +323,11 @@ const char *options_problem(const struct options *options)
 bool options_say_run(const struct options *options)
 {
     return !options->dry_run && options->mode != MODE_ENV && options->mode != MODE_CHECK;
+}
+
+bool options_spare_cpus(const struct options *options)
+{
+    return options->spared && !options->cpus && !options->exclude;
 }
 
 bool options_say_wait(const struct options *options)

@@ -33,7 +33,7 @@ static void choose_cpus(struct resources *resources, const struct options *optio
             format("%s leaves none of the CPUs %s", lists_none ? "--cpus" : "--exclude",
                    set_format(resources->cpus));
     }
-    resources->spares = options->spared && !options->cpus && !options->exclude &&
+    resources->spares = options_spare_cpus(options) &&
                         hwloc_bitmap_intersects(held, options->spared) &&
                         !hwloc_bitmap_isincluded(held, options->spared);
     if (resources->spares)
